@@ -1,0 +1,1 @@
+"""Lodeflow beside its peers, in one run."""

@@ -1,0 +1,46 @@
+"""Lodeflow: strong rules, purchase sequences, customer segments and models from a shop's sales."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from lodeflow.errors import LodeflowError
+
+if TYPE_CHECKING:
+    from lodeflow.cluster.estimators import DBSCAN, AgglomerativeClustering, KMeans, linkage
+    from lodeflow.patterns.api import association_rules, frequent_itemsets, sequential_patterns
+    from lodeflow.store.warehouse import open
+    from lodeflow.svm.estimators import SVC, SVR
+
+__version__ = "0.1.0"
+__all__ = [
+    "DBSCAN",
+    "SVC",
+    "SVR",
+    "AgglomerativeClustering",
+    "KMeans",
+    "LodeflowError",
+    "association_rules",
+    "frequent_itemsets",
+    "linkage",
+    "open",
+    "sequential_patterns",
+]
+
+# Loaded on first use, since Numba, DuckDB and scikit-learn take seconds to import.
+_NAMES_BY_MODULE = {
+    "cluster.estimators": ("DBSCAN", "AgglomerativeClustering", "KMeans", "linkage"),
+    "patterns.api": ("association_rules", "frequent_itemsets", "sequential_patterns"),
+    "store.warehouse": ("open",),
+    "svm.estimators": ("SVC", "SVR"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _NAMES_BY_MODULE.items():
+        if name in names:
+            return getattr(import_module(f"lodeflow.{module}"), name)
+    raise AttributeError(f"module 'lodeflow' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

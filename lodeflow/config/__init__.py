@@ -1,0 +1,1 @@
+"""Every parameter, declared once, with its default, bounds and help text."""

@@ -1,0 +1,47 @@
+"""Columns of any type as small integer codes."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+import pyarrow.compute as pc
+
+from lodeflow.patterns.arrays import Int32s, Int64s
+
+
+class Codes(NamedTuple):
+    """A column in which `codes[row]` points into the distinct `values`."""
+
+    codes: Int32s
+    values: pl.Series
+
+
+def encode(column: pl.Series) -> Codes:
+    """Number the distinct values of a column that has no nulls, in no particular order."""
+    if column.is_empty():
+        return Codes(np.empty(0, np.int32), column)
+    if isinstance(column.dtype, pl.Categorical | pl.Enum):
+        codes, values = encode(column.cast(pl.String))
+        return Codes(codes, values.cast(column.dtype))
+    encoded = pc.dictionary_encode(column.rechunk().to_arrow(compat_level=pl.CompatLevel.newest()))
+    codes = encoded.indices.to_numpy(zero_copy_only=False, writable=True)
+    return Codes(codes, pl.Series(encoded.dictionary))
+
+
+def encode_ids(column: pl.Series) -> Codes:
+    """Like `encode`, and faster where equal values stand together, as ids mostly do."""
+    opens_run = column.ne_missing(column.shift())
+    if 2 * opens_run.sum() >= len(column):
+        return encode(column)
+    codes, values = encode(column.filter(opens_run))
+    run_lengths = np.diff(opens_run.arg_true().to_numpy(), append=len(column))
+    return Codes(np.repeat(codes, run_lengths), values)
+
+
+def frequent_in_order(
+    values: pl.Series, counts: Int64s, min_count: int
+) -> tuple[Int64s, pl.Series]:
+    """The codes and values of the frequent items, sorted by value and so free of row order."""
+    frequent = np.flatnonzero(counts >= min_count)
+    in_order = frequent[values.gather(frequent).arg_sort().to_numpy()]
+    return in_order, values.gather(in_order)

@@ -1,0 +1,67 @@
+"""Lines grouped into sets: the items of each basket, or of each moment in a sequence."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from lodeflow.patterns.arrays import Int32s, Int64s
+
+
+class Groups(NamedTuple):
+    """Group `g` is `members[starts[g]:starts[g + 1]]`."""
+
+    starts: Int64s
+    members: Int32s
+
+
+@njit(nogil=True, cache=True)
+def group_distinct(keys: Int32s, members: Int32s, key_count: int, member_count: int) -> Groups:
+    """Gather each key's distinct members, in the order in which they first appear."""
+    ends = np.zeros(key_count + 1, np.int64)
+    for key in keys:
+        ends[key + 1] += 1
+    for key in range(key_count):
+        ends[key + 1] += ends[key]
+    gathered = np.empty(len(keys), np.int32)
+    for line in range(len(keys)):
+        gathered[ends[keys[line]]] = members[line]
+        ends[keys[line]] += 1
+
+    starts = np.zeros(key_count + 1, np.int64)
+    last_key = np.zeros(member_count, np.int32)
+    read = kept = 0
+    for key in range(key_count):
+        for position in range(read, ends[key]):
+            member = gathered[position]
+            gathered[kept] = member
+            kept += last_key[member] != key + 1
+            last_key[member] = key + 1
+        read = ends[key]
+        starts[key + 1] = kept
+    return Groups(starts, gathered[:kept])
+
+
+@njit(nogil=True, cache=True)
+def invert(groups: Groups, chosen: Int64s, member_count: int, padding: int) -> Groups:
+    """For each member, the places in `chosen` of the groups that hold it, in rising order.
+
+    `padding` slots of -1 follow each member's list.
+    """
+    starts = np.zeros(member_count + 2, np.int64)
+    for group in chosen:
+        for position in range(groups.starts[group], groups.starts[group + 1]):
+            starts[groups.members[position] + 2] += 1
+    for member in range(member_count):
+        starts[member + 2] += starts[member + 1] + padding
+    places = np.empty(starts[-1], np.int32)
+    for place in range(len(chosen)):
+        for position in range(groups.starts[chosen[place]], groups.starts[chosen[place] + 1]):
+            cursor = groups.members[position] + 1
+            places[starts[cursor]] = place
+            starts[cursor] += 1
+    for cursor in range(1, member_count + 1):
+        for _ in range(padding):
+            places[starts[cursor]] = -1
+            starts[cursor] += 1
+    return Groups(starts[:-1], places)

@@ -1,0 +1,235 @@
+"""Depth-first search for sequential patterns under GSP's time constraints.
+
+A *moment* is the set of items that one entity has at one time. A *match* is one way in which the
+last element of a pattern lies in an entity: it starts at moment `first`, needs the moments up to
+`last`, and may grow up to but not including moment `limit`. A new element begins as an empty
+match, so adding an item is the same operation for both of GSP's extensions.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from lodeflow.patterns.arrays import Int32s, Int64s
+from lodeflow.patterns.search import Output
+
+FIRST, LAST, LIMIT = 0, 1, 2
+LONGEST = 500
+TOO_LONG = -2
+
+
+class Timeline(NamedTuple):
+    """The moments of all entities, entity after entity, in order of time."""
+
+    items: Int32s  # moment m holds items[starts[m]:starts[m + 1]], in rising order
+    moment_of: Int32s  # of each place in `items`
+    starts: Int64s
+    entity: Int32s
+    after_min_gap: Int32s  # the first moment where an element may start, after one that ends here
+    past_max_gap: Int32s  # the first where it may no longer end, after one that starts here
+    past_window: Int32s  # the first moment outside a window that starts here
+
+
+class Limits(NamedTuple):
+    min_count: int
+    max_length: int
+    item_count: int
+    joins: bool  # an element can hold several items
+    earliest_suffices: bool  # no joins and no max_gap, so a later match never reaches further
+
+
+class Extensions(NamedTuple):
+    """Frequent items. Item `i` extends the (match, place) pairs `hits[starts[i]:starts[i+1]]`."""
+
+    items: Int32s
+    counts: Int32s
+    starts: Int64s
+    hits: Int32s
+
+
+class Tally(NamedTuple):
+    """Work space with a slot per item, all zeros between uses."""
+
+    seen: Int32s
+    entities: Int32s
+    hits: Int64s
+    touched: Int32s
+
+
+@njit(nogil=True, cache=True)
+def first_beyond(entity: Int32s, times: Int64s, span: np.uint64) -> Int32s:
+    """For each moment, the first that is more than `span` later or in the next entity."""
+    beyond = np.empty(len(times), np.int32)
+    later = 0
+    for moment in range(len(times)):
+        while (
+            later < len(times)
+            and entity[later] == entity[moment]
+            and np.uint64(times[later] - times[moment]) <= span
+        ):
+            later += 1
+        beyond[moment] = later
+    return beyond
+
+
+@njit(nogil=True, cache=True)
+def new_tally(item_count: int) -> Tally:
+    return Tally(
+        np.zeros(item_count, np.int32),
+        np.zeros(item_count, np.int32),
+        np.zeros(item_count, np.int64),
+        np.zeros(item_count + 1, np.int32),
+    )
+
+
+@njit(nogil=True, cache=True)
+def extend(
+    timeline: Timeline, matches: Int32s, floor: int, min_count: int, is_leaf: bool, tally: Tally
+) -> Extensions:
+    """Find the items above `floor` that at least `min_count` entities have within a match."""
+    items, starts = timeline.items, timeline.starts
+    seen, entities, hits, touched = tally
+    distinct = entity_stamp = 0
+    entity = -1
+    for match in range(len(matches)):
+        # Stamps rise, so one number says whether this match, or this entity, has had the item.
+        stamp = match + 1
+        if timeline.entity[matches[match, FIRST]] != entity:
+            entity, entity_stamp = timeline.entity[matches[match, FIRST]], stamp
+        for place in range(starts[matches[match, FIRST]], starts[matches[match, LIMIT]]):
+            item = np.uint32(items[np.uint64(place)])
+            last_seen = seen[item]
+            seen[item] = stamp
+            touched[np.uint64(distinct)] = item
+            distinct += last_seen == 0
+            entities[item] += last_seen < entity_stamp
+            hits[item] += last_seen != stamp
+
+    frequent = 0
+    for candidate in touched[:distinct]:
+        if candidate > floor and entities[candidate] >= min_count:
+            touched[frequent] = candidate
+            frequent += 1
+        else:
+            seen[candidate] = entities[candidate] = hits[candidate] = 0
+    kept = touched[:frequent].copy()
+    kept.sort()
+    counts = np.empty(frequent, np.int32)
+    bounds = np.zeros(frequent + 1, np.int64)
+    # Slot 0 of `found` takes the writes that are not wanted, which saves the loop a branch.
+    bounds[0] = 1
+    for index in range(frequent):
+        counts[index] = entities[kept[index]]
+        bounds[index + 1] = bounds[index] + (0 if is_leaf else hits[kept[index]])
+        hits[kept[index]] = bounds[index]
+        seen[kept[index]] = -1
+
+    found = np.empty((bounds[frequent], 2), np.int32)
+    for match in range(len(matches) if len(found) > 1 else 0):
+        for place in range(starts[matches[match, FIRST]], starts[matches[match, LIMIT]]):
+            item = np.uint32(items[np.uint64(place)])
+            last_seen = seen[item]
+            wanted = (last_seen != 0) & (last_seen != match + 1)
+            seen[item] = (match + 1) * (last_seen != 0)
+            slot = np.uint64(hits[item] * wanted)
+            found[slot, 0], found[slot, 1] = match, place
+            hits[item] += wanted
+    for candidate in kept:
+        seen[candidate] = entities[candidate] = hits[candidate] = 0
+    return Extensions(kept, counts, bounds, found)
+
+
+@njit(nogil=True, cache=True)
+def _grow(timeline: Timeline, matches: Int32s, hits: Int32s) -> Int32s:
+    """The matches of a pattern that has gained an item."""
+    grown = np.empty((len(hits), 3), np.int32)
+    for hit in range(len(hits)):
+        match = hits[hit, 0]
+        grown[hit, FIRST] = matches[match, FIRST]
+        grown[hit, LAST] = max(matches[match, LAST], timeline.moment_of[hits[hit, 1]])
+        grown[hit, LIMIT] = matches[match, LIMIT]
+    return grown
+
+
+@njit(nogil=True, cache=True)
+def _open_element(timeline: Timeline, matches: Int32s, as_ranges: bool) -> Int32s:
+    """The empty matches of an element that follows `matches`, one per possible start.
+
+    `as_ranges` makes it one per run of starts, which is enough to find a single item's first place.
+    """
+    # Both ends of the reachable ranges rise from match to match. So of two that overlap the later
+    # reaches further, and the earlier keeps only the starts before it: FIRST up to LAST.
+    ranges = np.empty((len(matches), 3), np.int32)
+    count = 0
+    for match in range(len(matches)):
+        first = timeline.after_min_gap[matches[match, LAST]]
+        limit = timeline.past_max_gap[matches[match, FIRST]]
+        if first >= limit:
+            continue
+        if count and ranges[count - 1, LIMIT] > first:
+            if as_ranges:
+                ranges[count - 1, LIMIT] = limit
+                continue
+            ranges[count - 1, LAST] = first
+        ranges[count, FIRST] = first
+        ranges[count, LAST] = first if as_ranges else limit
+        ranges[count, LIMIT] = limit
+        count += 1
+    if as_ranges:
+        return ranges[:count]
+
+    total = 0
+    for index in range(count):
+        total += ranges[index, LAST] - ranges[index, FIRST]
+    opened = np.empty((total, 3), np.int32)
+    match = 0
+    for index in range(count):
+        for start in range(ranges[index, FIRST], ranges[index, LAST]):
+            opened[match, FIRST] = opened[match, LAST] = start
+            opened[match, LIMIT] = min(timeline.past_window[start], ranges[index, LIMIT])
+            match += 1
+    return opened
+
+
+@njit(nogil=True, cache=True)
+def mine_branches(
+    timeline: Timeline,
+    roots: tuple[Int32s, Extensions],
+    piece: tuple[int, int],
+    limits: Limits,
+    out: Output,
+) -> int:
+    """Write the trie of the patterns whose first item is in the range `piece` of `roots`.
+
+    A token is twice the item, plus one if it joins the element before it.
+    """
+    tally = new_tally(limits.item_count)
+    written = 0
+    pending = [(roots[0], roots[1], piece[0], piece[1], 1, 0)]
+    while pending:
+        parent, extensions, index, stop, depth, joined = pending.pop()
+        if index == stop:
+            continue
+        pending.append((parent, extensions, index + 1, stop, depth, joined))
+        if written == len(out.rows) or out.halt[0]:
+            return -1
+        item = extensions.items[index]
+        out.rows[written, 0] = depth
+        out.rows[written, 1] = 2 * item + joined
+        out.rows[written, 2] = extensions.counts[index]
+        written += 1
+        if depth == limits.max_length:
+            continue
+        if depth > LONGEST:
+            return TOO_LONG
+
+        hits = extensions.hits[extensions.starts[index] : extensions.starts[index + 1]]
+        matches = _grow(timeline, parent, hits)
+        is_leaf = depth + 1 == limits.max_length
+        opened = _open_element(timeline, matches, is_leaf or limits.earliest_suffices)
+        for joins in range(1 + limits.joins):
+            base, floor = (matches, item) if joins else (opened, -1)
+            found = extend(timeline, base, floor, limits.min_count, is_leaf, tally)
+            pending.append((base, found, 0, len(found.items), depth + 1, joins))
+    return written

@@ -1,0 +1,1 @@
+"""Each step kind as a plain function from input versions to a result."""

@@ -1,0 +1,1 @@
+"""Loads, versions and the catalog; the one gateway to DuckDB."""

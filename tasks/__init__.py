@@ -1,0 +1,1 @@
+"""Prefect tasks: read, call a step, commit, report."""

@@ -1,0 +1,69 @@
+"""The miners' twins, written straight from the definitions."""
+
+from collections import Counter, defaultdict
+from fractions import Fraction
+from itertools import combinations
+
+
+def subsets(items, most=None):
+    for size in range(1, min(len(items), most or len(items)) + 1):
+        yield from combinations(sorted(items), size)
+
+
+def itemsets(baskets, min_count, max_length=None):
+    counts = Counter(subset for basket in baskets for subset in subsets(set(basket), max_length))
+    return {itemset: count for itemset, count in counts.items() if count >= min_count}
+
+
+def rules(baskets, min_count, min_confidence, max_consequent=1, max_length=None):
+    """(antecedent, consequent) -> (count, confidence, lift), as fractions."""
+    counts = itemsets(baskets, min_count, max_length)
+    population = sum(1 for basket in baskets if basket)
+    found = {}
+    for itemset, count in counts.items():
+        for consequent in subsets(itemset, max_consequent):
+            antecedent = tuple(item for item in itemset if item not in consequent)
+            if antecedent and (confidence := Fraction(count, counts[antecedent])) >= min_confidence:
+                lift = confidence * population / counts[consequent]
+                found[antecedent, consequent] = (count, confidence, lift)
+    return found
+
+
+def contains(events, pattern, min_gap=0, max_gap=None, window=0, previous=None):
+    """Whether one entity's (time, item) events contain the pattern."""
+    if not pattern:
+        return True
+    times = sorted({time for time, _ in events})
+    return any(
+        set(pattern[0]) <= {item for time, item in events if start <= time <= end}
+        and (previous is None or start - previous[1] > min_gap)
+        and (previous is None or max_gap is None or end - previous[0] <= max_gap)
+        and contains(events, pattern[1:], min_gap, max_gap, window, (start, end))
+        for start in times
+        for end in times
+        if 0 <= end - start <= window
+    )
+
+
+def sequences(events, min_count, max_length=None, **gaps):
+    """Pattern -> count, from (entity, time, item) events."""
+    histories = defaultdict(list)
+    for entity, time, item in events:
+        histories[entity].append((time, item))
+    items = sorted({item for _, _, item in events})
+    found = {}
+
+    def grow(prefix):
+        if sum(map(len, prefix)) == max_length:
+            return
+        longer = [(*prefix, (item,)) for item in items]
+        if prefix:
+            longer += [(*prefix[:-1], (*prefix[-1], i)) for i in items if i > prefix[-1][-1]]
+        for pattern in longer:
+            count = sum(contains(history, pattern, **gaps) for history in histories.values())
+            if count >= min_count:
+                found[pattern] = count
+                grow(pattern)
+
+    grow(())
+    return found
