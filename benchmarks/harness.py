@@ -10,6 +10,7 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
 LEAST_SPEEDUP = 2
@@ -41,10 +42,16 @@ def public_lines(name: str) -> list[str]:
         return list(file)
 
 
-def digest(patterns: pl.Series, counts: pl.Series) -> tuple[int, int]:
+def digest(patterns: pl.Series, counts: pl.Series, *, ordered: bool) -> tuple[int, int]:
     """The number of patterns, and a checksum of them and their counts in any row order."""
-    rows = pl.DataFrame([patterns.cast(pl.List(pl.Int64)), counts.cast(pl.Int64).alias("count")])
-    return len(rows), int(rows.hash_rows().to_numpy().sum())
+    lengths = patterns.list.len().to_numpy().astype(np.int64)
+    starts = np.cumsum(lengths) - lengths
+    items = patterns.explode().cast(pl.Int64)
+    if ordered:
+        places = np.arange(len(items)) - np.repeat(starts, lengths)
+        items = items * int(lengths.max()) + pl.Series(places)
+    rows = {"items": np.add.reduceat(items.hash().to_numpy(), starts), "count": counts.cast(pl.Int64)}
+    return len(counts), int(pl.DataFrame(rows).hash_rows().to_numpy().sum())
 
 
 def run_suite(title: str, cases: Iterable[Case]) -> bool:

@@ -25,7 +25,7 @@ def baskets_of(name: str) -> list[list[int]]:
 def digest_sets(items: pl.Series, counts: pl.Series, population: int) -> object:
     # pyfim leaves out the itemsets that every basket holds.
     kept = counts < population
-    return digest(items.filter(kept).cast(pl.List(pl.Int64)).list.sort(), counts.filter(kept))
+    return digest(items.filter(kept), counts.filter(kept), ordered=False)
 
 
 def with_lodeflow(name: str, min_count: int) -> Any:

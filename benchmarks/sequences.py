@@ -23,7 +23,7 @@ def with_lodeflow(name: str, min_count: int) -> Any:
 
     def summarise(found: pl.DataFrame) -> object:
         items = found["pattern"].list.eval(pl.element().explode())
-        return digest(items, found["support_count"])
+        return digest(items, found["support_count"], ordered=True)
 
     columns = {"entity": "entity", "time": "time", "item": "item"}
     return lambda: lf.sequential_patterns(events, **columns, min_count=min_count), summarise
@@ -35,7 +35,7 @@ def with_rusket(name: str, min_count: int) -> Any:
     sequences = sequences_of(name)
     return (
         lambda: rusket.PrefixSpan(sequences, min_support=min_count).mine(),
-        lambda found: digest(pl.Series(found["sequence"].tolist()), pl.Series(found["support"])),
+        lambda found: digest(pl.Series(found["sequence"].tolist()), pl.Series(found["support"]), ordered=True),
     )
 
 

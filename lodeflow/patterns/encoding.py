@@ -28,6 +28,15 @@ def encode(column: pl.Series) -> Codes:
     return Codes(codes, pl.Series(encoded.dictionary))
 
 
+def encode_items(column: pl.Series) -> Codes:
+    """Like `encode`, but small whole numbers are their own codes, so some values may be unused."""
+    if column.dtype.is_integer() and column.dtype != pl.Int128 and not column.is_empty():
+        numbers = column.to_numpy()
+        if numbers.min() >= 0 and (highest := int(numbers.max())) < len(numbers):
+            return Codes(numbers.astype(np.int32), pl.Series(range(highest + 1)).cast(column.dtype))
+    return encode(column)
+
+
 def encode_ids(column: pl.Series) -> Codes:
     """Like `encode`, and faster where equal values stand together, as ids mostly do."""
     opens_run = column.ne_missing(column.shift())

@@ -46,22 +46,18 @@ def group_distinct(keys: Int32s, members: Int32s, key_count: int, member_count: 
 def invert(groups: Groups, chosen: Int64s, member_count: int, padding: int) -> Groups:
     """For each member, the places in `chosen` of the groups that hold it, in rising order.
 
-    `padding` slots of -1 follow each member's list.
+    `padding` unused slots follow the last list.
     """
     starts = np.zeros(member_count + 2, np.int64)
     for group in chosen:
         for position in range(groups.starts[group], groups.starts[group + 1]):
             starts[groups.members[position] + 2] += 1
     for member in range(member_count):
-        starts[member + 2] += starts[member + 1] + padding
-    places = np.empty(starts[-1], np.int32)
+        starts[member + 2] += starts[member + 1]
+    places = np.empty(starts[-1] + padding, np.int32)
     for place in range(len(chosen)):
         for position in range(groups.starts[chosen[place]], groups.starts[chosen[place] + 1]):
             cursor = groups.members[position] + 1
             places[starts[cursor]] = place
-            starts[cursor] += 1
-    for cursor in range(1, member_count + 1):
-        for _ in range(padding):
-            places[starts[cursor]] = -1
             starts[cursor] += 1
     return Groups(starts[:-1], places)

@@ -1,7 +1,7 @@
 """Depth-first search for frequent itemsets.
 
-Items are numbered by rising frequency. The baskets that hold a prefix are projected on the items
-after it. A sparse projection is projected again; a dense one becomes short bitsets.
+Items are numbered by rising frequency. The baskets that hold an item are projected on the frequent
+items after it, and inside that projection each item's baskets are a short bitset.
 """
 
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -11,30 +11,32 @@ from numba import njit, types
 from numba.extending import intrinsic
 
 from lodeflow.patterns.arrays import Int32s, Int64s
+from lodeflow.patterns.grouping import Groups
 from lodeflow.patterns.search import Output
 
-END = -1  # closes each basket in `entries`
+BLOCK = 8  # items copied at a time; the baskets are followed by this much padding
+LONGEST = 32  # an itemset of so many items has more subsets than any budget allows
 
-# Measured costs, in intersections of one 64-bit word, that choose between the two forms.
-COST_OF_A_BITSET_PAIR = 4
-COST_OF_AN_ENTRY_PAIR = 4
-COST_OF_AN_ENTRY = 20
-COST_OF_A_PROJECTION = 400
+# Measured costs, in intersections of one 64-bit word, of the two ways to find frequent pairs.
+COST_OF_A_BITSET = 6
+COST_OF_A_PAIR = 3
+COST_OF_A_TAIL = 16
+
+
+class Tails(NamedTuple):
+    """What follows item `i` in each of its baskets: `spans[starts[i]:starts[i + 1]]`."""
+
+    entries: Int32s  # basket after basket, each with its items in rising order
+    starts: Int64s
+    spans: Int32s  # rows (first, stop) into `entries`
 
 
 class Projection(NamedTuple):
     """Baskets over a local numbering of items."""
 
-    entries: Int32s  # each basket's items in rising order, then END
+    baskets: Groups
     tokens: Int32s  # a local item's number in the whole data
-    counts: Int32s  # how many baskets hold a local item
-
-
-class Occurrences(NamedTuple):
-    """Item `i` stands at `positions[starts[i]:starts[i + 1]]` of a projection's entries."""
-
-    starts: Int64s
-    positions: Int32s
+    counts: Int32s
 
 
 class Limits(NamedTuple):
@@ -54,185 +56,164 @@ else:
 
 
 @njit(nogil=True, cache=True)
-def locate(projection: Projection) -> Occurrences:
-    """Find where each item stands."""
-    starts = np.zeros(len(projection.counts) + 2, np.int64)
-    for item in range(len(projection.counts)):
-        starts[item + 2] = starts[item + 1] + projection.counts[item]
-    positions = np.empty(starts[-1], np.int32)
-    for position in range(len(projection.entries)):
-        item = projection.entries[position]
-        if item != END:
-            positions[starts[item + 1]] = position
-            starts[item + 1] += 1
-    return Occurrences(starts, positions)
+def find_tails(baskets: Groups, counts: Int32s) -> Tails:
+    """Index the baskets by item. `counts` says how many hold each."""
+    starts = np.zeros(len(counts) + 2, np.int64)
+    for item in range(len(counts)):
+        starts[item + 2] = starts[item + 1] + counts[item]
+    spans = np.empty((starts[-1], 2), np.int32)
+    for basket in range(len(baskets.starts) - 1):
+        stop = baskets.starts[basket + 1]
+        for position in range(baskets.starts[basket], stop):
+            cursor = np.uint32(baskets.members[position] + 1)
+            spans[starts[cursor], 0], spans[starts[cursor], 1] = position + 1, stop
+            starts[cursor] += 1
+    return Tails(baskets.members, starts[:-1], spans)
 
 
 @njit(nogil=True, cache=True)
-def mine_branches(
-    baskets: Projection, located: Occurrences, piece: tuple[int, int], limits: Limits, out: Output
-) -> int:
+def mine_branches(tails: Tails, piece: tuple[int, int], limits: Limits, out: Output) -> int:
     """Write the trie of the itemsets whose rarest item is in the range `piece`."""
-    tally = np.zeros(len(baskets.tokens), np.int32)
-    scratch = np.empty(len(baskets.tokens) + 1, np.int32)
+    work = np.zeros((3, len(tails.starts)), np.int32)
     written = 0
-    pending = [(baskets, located, piece[0], piece[1], 1)]
-    while pending:
-        parent, occurrences, item, stop, depth = pending.pop()
-        if item + 1 < stop:
-            pending.append((parent, occurrences, item + 1, stop, depth))
+    for item in range(piece[0], piece[1]):
         if written == len(out.rows) or out.halt[0]:
             return -1
-        out.rows[written, 0] = depth
-        out.rows[written, 1] = parent.tokens[item]
-        out.rows[written, 2] = parent.counts[item]
+        spans = tails.spans[tails.starts[item] : tails.starts[item + 1]]
+        out.rows[written, 0], out.rows[written, 1], out.rows[written, 2] = 1, item, len(spans)
         written += 1
-        if depth == limits.max_length:
-            continue
-
-        positions = occurrences.positions[occurrences.starts[item] : occurrences.starts[item + 1]]
-        needs_baskets = depth + 1 < limits.max_length
-        child, basket_count, pairs = _project(
-            parent, positions, limits.min_count, needs_baskets, tally, scratch
-        )
-        items = len(child.tokens)
-        if items == 0:
-            continue
-        words = (basket_count + 63) // 64
-        as_bitsets = items * (items - 1) // 2 * (words + COST_OF_A_BITSET_PAIR)
-        as_entries = (
-            pairs * COST_OF_AN_ENTRY_PAIR
-            + len(child.entries) * COST_OF_AN_ENTRY
-            + items * COST_OF_A_PROJECTION
-        )
-        if needs_baskets and as_entries < as_bitsets:
-            pending.append((child, locate(child), 0, items, depth + 1))
-        else:
-            written = _mine_bitsets(child, words, depth + 1, limits, out, written)
-            if written < 0:
-                return -1
+        if limits.max_length > 1:
+            projection = _project(tails.entries, spans, limits.min_count, work)
+            written = _mine_projection(projection, limits, out, written)
+        if written < 0:
+            break
     return written
 
 
 @njit(nogil=True, cache=True)
-def _project(
-    parent: Projection,
-    positions: Int32s,
-    min_count: int,
-    needs_baskets: bool,
-    tally: Int32s,
-    scratch: Int32s,
-) -> tuple[Projection, int, int]:
-    """Keep the frequent items that follow `positions`. Also count the baskets and item pairs.
+def _project(entries: Int32s, spans: Int32s, min_count: int, work: Int32s) -> Projection:
+    """Keep the frequent items of `spans`. The first two rows of `work` are zeros between calls."""
+    tally, local_number, found = work[0], work[1], work[2]
+    starts = np.zeros(len(spans) + 1, np.int64)
+    for basket in range(len(spans)):
+        starts[basket + 1] = starts[basket] + spans[basket, 1] - spans[basket, 0]
+    # Gathered in whole blocks and then scanned flat, because a loop per basket would spend most
+    # of its time on mispredicting where the basket ends.
+    total = starts[-1]
+    members = np.empty(total + BLOCK, np.int32)
+    for basket in range(len(spans)):
+        source, target = np.uint64(spans[basket, 0]), np.uint64(starts[basket])
+        while True:
+            for step in range(np.uint64(BLOCK)):
+                members[target + step] = entries[source + step]
+            source += np.uint64(BLOCK)
+            target += np.uint64(BLOCK)
+            if target >= np.uint64(starts[basket + 1]):
+                break
 
-    `tally` is all zeros before and after.
-    """
-    entries = parent.entries
-    touched = 0
-    for start in positions:
-        position = np.uint64(start + 1)
-        while entries[position] != END:
-            item = np.uint32(entries[position])
-            scratch[touched] = item
-            touched += tally[item] == 0
-            tally[item] += 1
-            position += np.uint64(1)
     frequent = 0
-    for candidate in scratch[:touched]:
-        if tally[candidate] >= min_count:
-            scratch[frequent] = candidate
+    for position in range(total):
+        item = np.uint32(members[position])
+        tally[item] += 1
+        if tally[item] == min_count:
+            found[frequent] = item
             frequent += 1
-        else:
-            tally[candidate] = 0
-    kept = scratch[:frequent]
-    kept.sort()
-
-    tokens = np.empty(frequent, np.int32)
+    tokens = found[:frequent].copy()
+    tokens.sort()
     counts = np.empty(frequent, np.int32)
-    room = len(positions) + 1
     for local in range(frequent):
-        tokens[local] = parent.tokens[kept[local]]
-        counts[local] = tally[kept[local]]
-        room += counts[local]
-        tally[kept[local]] = local + 1
+        counts[local] = tally[tokens[local]]
+        local_number[tokens[local]] = local + 1
 
-    needs_baskets = needs_baskets and frequent > 1
-    projected = np.empty(room if needs_baskets else 0, np.int32)
-    filled = basket_count = pairs = 0
-    for start in positions[: len(positions) if needs_baskets else 0]:
-        opened = filled
-        position = np.uint64(start + 1)
-        while entries[position] != END:
-            item = np.uint32(entries[position])
-            projected[filled] = tally[item] - 1
-            filled += tally[item] != 0
-            position += np.uint64(1)
-        size = filled - opened
-        projected[filled] = END
-        filled += size > 0
-        basket_count += size > 0
-        pairs += size * (size - 1) // 2
-    for candidate in kept:
-        tally[candidate] = 0
-    return Projection(projected[:filled], tokens, counts), basket_count, pairs
+    kept_before = np.empty(total + 1, np.int32)
+    kept = kept_before[0] = 0
+    for position in range(total):
+        item = np.uint32(members[position])
+        tally[item] = 0
+        number = local_number[item]
+        members[np.uint64(kept)] = number - 1
+        kept += number != 0
+        kept_before[position + 1] = kept
+    for token in tokens:
+        local_number[token] = 0
+    baskets = 0
+    for basket in range(len(spans)):
+        end = kept_before[starts[basket + 1]]
+        starts[baskets + 1] = end
+        baskets += end > starts[baskets]
+    return Projection(Groups(starts[: baskets + 1], members[:kept]), tokens, counts)
 
 
 @njit(nogil=True, cache=True)
-def _mine_bitsets(
-    baskets: Projection, words: int, depth: int, limits: Limits, out: Output, written: int
-) -> int:
-    """Write every frequent subset of the projection's items, the single ones at `depth`."""
-    items = len(baskets.tokens)
-    # An itemset of 32 items has more subsets than any budget allows.
-    levels = min(items, limits.max_length - depth + 1, 32)
-    bits = np.empty((levels, items, words), np.uint64)
-    tokens = np.empty((levels, items), np.int32)
-    counts = np.empty((levels, items), np.int32)
-    sizes = np.empty(levels, np.int64)
-    cursors = np.zeros(levels, np.int64)
-
-    sizes[0] = items
-    for item in range(items):
-        tokens[0, item] = baskets.tokens[item]
-        counts[0, item] = baskets.counts[item]
-        for word in range(words):
-            bits[0, item, word] = 0
-    basket = 0
-    for item in baskets.entries:
-        if item == END:
-            basket += 1
-        else:
-            bits[0, item, basket >> 6] |= np.uint64(1) << np.uint64(basket & 63)
-
+def _mine_projection(projection: Projection, limits: Limits, out: Output, written: int) -> int:
+    """Write every frequent subset of the projection's items, as extensions of one item."""
+    starts, members = projection.baskets
     rows, halt = out
-    level = 0
-    while level >= 0:
-        item = cursors[level]
-        if item == sizes[level]:
+    items = len(projection.tokens)
+    levels = min(items, limits.max_length - 1, LONGEST)
+    baskets = len(starts) - 1 if levels > 1 else 0
+    words = (baskets + 63) // 64
+
+    # A stack of slots, each an extension of the current itemset or of one of its prefixes.
+    bits = np.empty((levels * items, words), np.uint64)
+    tokens = np.empty(levels * items, np.int32)
+    counts = np.empty(levels * items, np.int32)
+    for item in range(items):
+        tokens[item], counts[item] = projection.tokens[item], projection.counts[item]
+        for word in range(words):
+            bits[item, word] = 0
+    pairs = 0
+    for basket in range(baskets):
+        bit = np.uint64(1) << np.uint64(basket & 63)
+        pairs += (starts[basket + 1] - starts[basket]) ** 2 // 2
+        for position in range(starts[basket], starts[basket + 1]):
+            bits[np.uint32(members[np.uint64(position)]), basket >> 6] |= bit
+
+    # Where most pairs are rare, counting them in the baskets beats intersecting all bitsets.
+    by_bitsets = items * items // 2 * (words + COST_OF_A_BITSET)
+    is_sparse = levels > 1 and pairs * COST_OF_A_PAIR + len(members) * COST_OF_A_TAIL < by_bitsets
+    tails = find_tails(Groups(starts[: len(starts) * is_sparse], members), projection.counts)
+    together = np.zeros(items, np.int32)
+
+    # Per level: the next slot, the end of the level's slots, and the count of their common prefix.
+    frames = np.empty((LONGEST + 1, 3), np.int64)
+    level, slot, stop, prefix_count = 0, 0, items, 0
+    while slot < stop or level > 0:
+        if slot == stop:
             level -= 1
+            slot, stop, prefix_count = frames[level, 0], frames[level, 1], frames[level, 2]
             continue
-        cursors[level] += 1
-        if written == len(rows) or halt[0] or level == 31:
+        if written == len(rows) or halt[0] or level == LONGEST - 2:
             return -1
-        rows[written, 0] = depth + level
-        rows[written, 1] = tokens[level, item]
-        rows[written, 2] = counts[level, item]
+        chosen, count = slot, counts[slot]
+        rows[written, 0], rows[written, 1], rows[written, 2] = level + 2, tokens[chosen], count
         written += 1
-        if level + 1 == levels:
+        slot += 1
+        if slot == stop or level + 1 == levels:
             continue
 
-        # The Apriori property: only a frequent sibling can extend this itemset.
-        children = 0
-        for sibling in range(item + 1, sizes[level]):
-            count = 0
-            for word in range(words):
-                both = bits[level, item, word] & bits[level, sibling, word]
-                bits[level + 1, children, word] = both
-                count += _popcount(both)
-            tokens[level + 1, children] = tokens[level, sibling]
-            counts[level + 1, children] = count
-            children += count >= limits.min_count
+        frames[level, 0], frames[level, 1], frames[level, 2] = slot, stop, prefix_count
         level += 1
-        sizes[level] = children
-        cursors[level] = 0
+        if count == prefix_count:
+            continue  # The item costs its prefix no basket, so it has the same extensions.
+        screened = is_sparse and level == 1
+        if screened:
+            for span in range(tails.starts[chosen], tails.starts[chosen + 1]):
+                for position in range(tails.spans[span, 0], tails.spans[span, 1]):
+                    together[np.uint32(members[np.uint64(position)])] += 1
+        # The Apriori property: only a frequent sibling can extend this itemset.
+        child = stop
+        for sibling in range(slot, stop):
+            if screened:
+                both, together[sibling] = together[sibling], 0
+                if both < limits.min_count:
+                    continue
+            shared = 0
+            for word in range(words):
+                common = bits[chosen, word] & bits[sibling, word]
+                bits[child, word] = common
+                shared += _popcount(common)
+            tokens[child], counts[child] = tokens[sibling], shared
+            child += shared >= limits.min_count
+        slot, stop, prefix_count = stop, child, count
     return written

@@ -9,9 +9,10 @@ from lodeflow import threads
 from lodeflow.config.mining import MiningSettings
 from lodeflow.patterns import search, trie
 from lodeflow.patterns.arrays import Int32s
-from lodeflow.patterns.encoding import encode, encode_ids, frequent_in_order
+from lodeflow.patterns.cells import from_cells, nest, to_cells
+from lodeflow.patterns.encoding import encode_ids, encode_items, frequent_in_order
 from lodeflow.patterns.grouping import group_distinct, invert
-from lodeflow.patterns.itemset_kernel import Limits, Projection, locate, mine_branches
+from lodeflow.patterns.itemset_kernel import BLOCK, Limits, find_tails, mine_branches
 
 
 class Itemsets(NamedTuple):
@@ -24,14 +25,14 @@ class Itemsets(NamedTuple):
 
     def tabulate(self) -> tuple[pl.DataFrame, Int32s]:
         """The `itemsets` table, most frequent first, and each node's row in it."""
-        layout = trie.lay_out(self.nodes)
-        codes = trie.spell(self.nodes, layout, self.item_of_token, as_sets=True)
+        spelling = trie.Spelling(self.item_of_token, to_cells(self.items), as_sets=True)
+        table = trie.tabulate(self.nodes, spelling)
         columns = {
-            "items": trie.nest(trie.item_values(self.items, codes), layout.offsets),
-            "length": pl.Series(layout.lengths),
-            **trie.support_columns(layout.counts, self.population),
+            "items": nest(from_cells(table.cells, self.items), table.offsets),
+            "length": pl.Series(table.lengths),
+            **trie.support_columns(table.counts, self.population),
         }
-        return pl.DataFrame(columns), layout.row_of_node
+        return pl.DataFrame(columns), table.row_of_node
 
 
 class Baskets:
@@ -39,7 +40,7 @@ class Baskets:
 
     def __init__(self, basket: pl.Series, item: pl.Series, population: int | None = None) -> None:
         """`population` is what support divides by, if that is more than the baskets here."""
-        encoding_items = threads.pool().submit(encode, item)
+        encoding_items = threads.pool().submit(encode_items, item)
         basket_codes, ids = encode_ids(basket)
         item_codes, self._items = encoding_items.result()
         self._basket_count = len(ids)
@@ -53,16 +54,12 @@ class Baskets:
         # Rarest item first: its projection is the smallest, so the local bitsets stay in cache.
         item_of_token = np.argsort(counts[codes], kind="stable").astype(np.int32)
         codes = codes[item_of_token]
-        baskets = Projection(
-            entries=invert(self._baskets_of_item, codes, self._basket_count, 1).members,
-            tokens=np.arange(len(codes), dtype=np.int32),
-            counts=counts[codes].astype(np.int32),
-        )
-        located = locate(baskets)
+        baskets = invert(self._baskets_of_item, codes, self._basket_count, BLOCK)
+        tails = find_tails(baskets, counts[codes].astype(np.int32))
         limits = Limits(min_count, search.length_limit(settings))
         nodes = search.collect(
             "itemsets",
-            lambda piece, out: mine_branches(baskets, located, piece, limits, out),
+            lambda piece, out: mine_branches(tails, piece, limits, out),
             threads.split(len(codes), search.PIECES_PER_THREAD),
             search.budget(settings),
         )

@@ -6,10 +6,10 @@ import numpy as np
 from numba import njit
 
 from lodeflow.patterns.arrays import Int32s
+from lodeflow.patterns.itemset_kernel import LONGEST
 from lodeflow.patterns.search import Output
 
 ROOT = -1
-LONGEST = 32  # an itemset of more items has more subsets than any budget allows
 
 
 class Links(NamedTuple):

@@ -9,8 +9,9 @@ from lodeflow.errors import BudgetError
 from lodeflow.patterns import search, trie
 from lodeflow.patterns import sequence_kernel as kernel
 from lodeflow.patterns.arrays import Int32s, Int64s
+from lodeflow.patterns.cells import nest
 from lodeflow.patterns.clock import read_clock
-from lodeflow.patterns.encoding import encode, encode_ids, frequent_in_order
+from lodeflow.patterns.encoding import encode_ids, encode_items, frequent_in_order
 from lodeflow.patterns.grouping import group_distinct, invert
 
 
@@ -21,7 +22,7 @@ class Histories:
         self, entity: pl.Series, time: pl.Series, item: pl.Series, population: int | None = None
     ) -> None:
         """`population` is what support divides by, if that is more than the entities here."""
-        encoding_items = threads.pool().submit(encode, item)
+        encoding_items = threads.pool().submit(encode_items, item)
         self._clock = read_clock(time)
         entities, ids = encode_ids(entity)
         items, self._items = encoding_items.result()
@@ -101,17 +102,18 @@ def sequence_table(histories: Histories, settings: SequenceSettings) -> pl.DataF
 
     min_count = search.threshold(settings, histories.population, counts_at)
     nodes, items = histories.mine(min_count, settings)
-    layout = trie.lay_out(nodes)
-    tokens = trie.spell(nodes, layout, np.arange(2 * len(items), dtype=np.int32), as_sets=False)
-    element_offsets = np.append(np.flatnonzero(tokens & 1 == 0), len(tokens))
-    pattern_offsets = np.searchsorted(element_offsets, layout.offsets)
-    elements = trie.nest(trie.item_values(items, tokens >> 1), element_offsets)
+    tokens = np.arange(2 * len(items), dtype=np.int32)
+    table = trie.tabulate(nodes, trie.Spelling(tokens, tokens.view(np.uint32), as_sets=False))
+    opens_element = table.cells & 1 == 0
+    element_offsets = np.append(np.flatnonzero(opens_element), len(table.cells))
+    pattern_offsets = np.searchsorted(element_offsets, table.offsets)
+    elements = nest(items.gather(pl.Series(table.cells >> 1)), element_offsets)
     return pl.DataFrame(
         {
-            "pattern": trie.nest(elements, pattern_offsets),
-            "length": layout.lengths,
+            "pattern": nest(elements, pattern_offsets),
+            "length": table.lengths,
             "size": np.diff(pattern_offsets).astype(np.int32),
-            **trie.support_columns(layout.counts, histories.population),
+            **trie.support_columns(table.counts, histories.population),
         }
     )
 

@@ -4,64 +4,64 @@ A trie is an array with a row (depth, token, count) per pattern, in preorder: a 
 nearest earlier row of one less depth, plus its own token.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
 from numba import njit
+from numpy.typing import NDArray
 
 from lodeflow import threads
 from lodeflow.patterns.arrays import Int32s, Int64s
 
 DEPTH, TOKEN, COUNT = 0, 1, 2
+ROWS, CELLS = 0, 1
 
 
-class Layout(NamedTuple):
-    """Where each node stands in a table ordered by falling count, then by preorder."""
+class Table(NamedTuple):
+    """The patterns by falling count, then in preorder."""
 
     row_of_node: Int32s
     counts: Int64s
     lengths: Int32s
-    offsets: Int64s  # row r owns the cells offsets[r]:offsets[r + 1] of the flat token list
+    offsets: Int64s  # row r is cells[offsets[r]:offsets[r + 1]]
+    cells: NDArray[Any]
 
 
-def lay_out(nodes: Int32s) -> Layout:
-    """Give each pattern its row."""
+class Spelling(NamedTuple):
+    """A token is written as `cells[codes[token]]`. In sets, the codes of a pattern are sorted."""
+
+    codes: Int32s
+    cells: NDArray[Any]
+    as_sets: bool
+
+
+def tabulate(nodes: Int32s, spelling: Spelling) -> Table:
+    """Counting-sort the patterns and write them out, each thread its own run of nodes."""
     size = len(nodes)
-    # NumPy asks for huge pages and Numba does not, which halves the cost of a large result.
-    layout = Layout(
-        np.empty(size, np.int32),
-        np.empty(size, np.int64),
-        np.empty(size, np.int32),
-        np.zeros(size + 1, np.int64),
+    highest = int(nodes[:, COUNT].max(initial=0))
+    # Every piece has a counter per count, which would outweigh a small trie.
+    pieces = threads.split(size) if size > highest else [(0, size)][:size]
+    needs = np.zeros((len(pieces), highest + 1, 2), np.int64)
+    list(threads.pool().map(lambda piece, need: _measure(nodes, piece, need), pieces, needs))
+    in_table_order = needs.transpose(1, 0, 2)[::-1]
+    ends = in_table_order.reshape(-1, 2).cumsum(axis=0).reshape(in_table_order.shape)
+    cursors = np.ascontiguousarray((ends - in_table_order)[::-1].transpose(1, 0, 2))
+
+    # Allocated here because NumPy asks for huge pages and Numba does not.
+    table = Table(
+        row_of_node=np.empty(size, np.int32),
+        counts=np.empty(size, np.int64),
+        lengths=np.empty(size, np.int32),
+        offsets=np.zeros(size + 1, np.int64),
+        cells=np.empty(needs[..., CELLS].sum(), spelling.cells.dtype),
     )
-    _sort_by_count(nodes, layout)
-    return layout
 
+    def fill(piece: tuple[int, int], cursor: Int64s) -> None:
+        _fill(nodes, piece, cursor, spelling, table)
 
-def spell(nodes: Int32s, layout: Layout, spelling: Int32s, *, as_sets: bool) -> Int32s:
-    """List the `spelling` of every pattern's tokens, row after row; sorted within sets."""
-    cells = np.empty(layout.offsets[-1], np.int32)
-    deepest = int(layout.lengths.max(initial=0))
-
-    def fill(piece: tuple[int, int]) -> None:
-        paths = np.empty((deepest + 1, deepest), np.int32)
-        _spell(nodes, piece, layout, spelling, as_sets, paths, cells)
-
-    list(threads.pool().map(fill, threads.split(len(nodes))))
-    return cells
-
-
-def item_values(items: pl.Series, codes: Int32s) -> pl.Series:
-    """Look up each code's item."""
-    return items.gather(pl.Series(codes.view(np.uint32)))
-
-
-def nest(values: pl.Series, offsets: Int64s) -> pl.Series:
-    """Cut `values` into lists at `offsets`, without copying."""
-    flat = values.to_arrow(compat_level=pl.CompatLevel.newest())
-    return pl.Series(pa.LargeListArray.from_arrays(offsets, flat)).cast(pl.List(values.dtype))
+    list(threads.pool().map(fill, pieces, cursors))
+    return table
 
 
 def support_columns(counts: Int64s, population: int) -> dict[str, pl.Series]:
@@ -70,40 +70,27 @@ def support_columns(counts: Int64s, population: int) -> dict[str, pl.Series]:
 
 
 @njit(nogil=True, cache=True)
-def _sort_by_count(nodes: Int32s, layout: Layout) -> None:
-    highest = 0
-    for node in range(len(nodes)):
-        highest = max(highest, nodes[node, COUNT])
-    next_row = np.zeros(highest + 1, np.int64)
-    for node in range(len(nodes)):
-        next_row[nodes[node, COUNT] - 1] += 1
-    for count in range(highest, 0, -1):
-        next_row[count - 1] += next_row[count]
-    for node in range(len(nodes)):
-        count = nodes[node, COUNT]
-        row = next_row[count]
-        next_row[count] += 1
-        layout.row_of_node[node] = row
-        layout.counts[row] = count
-        layout.lengths[row] = nodes[node, DEPTH]
-    for row in range(len(nodes)):
-        layout.offsets[row + 1] = layout.offsets[row] + layout.lengths[row]
+def _measure(nodes: Int32s, piece: tuple[int, int], needs: Int64s) -> None:
+    for node in range(piece[0], piece[1]):
+        needs[nodes[node, COUNT], ROWS] += 1
+        needs[nodes[node, COUNT], CELLS] += nodes[node, DEPTH]
 
 
 @njit(nogil=True, cache=True)
-def _spell(
-    nodes: Int32s,
-    piece: tuple[int, int],
-    layout: Layout,
-    spelling: Int32s,
-    as_sets: bool,
-    paths: Int32s,
-    cells: Int32s,
+def _fill(
+    nodes: Int32s, piece: tuple[int, int], cursors: Int64s, spelling: Spelling, table: Table
 ) -> None:
     first, stop = piece
+    codes, values, as_sets = spelling
+    row_of_node, counts, lengths, offsets, cells = table
+    deepest = 0
+    for node in range(first, stop):
+        deepest = max(deepest, nodes[node, DEPTH])
+    paths = np.empty((deepest + 1, deepest), np.uint32)
+
     # A piece may begin inside a branch, so the ancestors of its first node are replayed.
-    ancestors = np.empty(len(paths), np.int64)
-    missing = nodes[first, DEPTH] - 1
+    replayed = missing = nodes[first, DEPTH] - 1
+    ancestors = np.empty(replayed, np.int64)
     node = first
     while missing > 0:
         node -= 1
@@ -111,17 +98,20 @@ def _spell(
             missing -= 1
             ancestors[missing] = node
 
-    replayed = nodes[first, DEPTH] - 1
     for step in range(-replayed, stop - first):
         node = ancestors[step + replayed] if step < 0 else first + step
-        depth = nodes[node, DEPTH]
-        carried = spelling[nodes[node, TOKEN]]
+        depth, count = nodes[node, DEPTH], nodes[node, COUNT]
+        carried = np.uint32(codes[nodes[node, TOKEN]])
         for place in range(depth - 1):
             inherited = paths[depth - 1, place]
             paths[depth, place] = min(inherited, carried) if as_sets else inherited
             carried = max(inherited, carried) if as_sets else carried
         paths[depth, depth - 1] = carried
-        if step >= 0:
-            offset = layout.offsets[layout.row_of_node[node]]
-            for place in range(depth):
-                cells[offset + place] = paths[depth, place]
+        if step < 0:
+            continue
+        row, offset = cursors[count, ROWS], cursors[count, CELLS]
+        cursors[count, ROWS], cursors[count, CELLS] = row + 1, offset + depth
+        row_of_node[node], counts[row], lengths[row] = row, count, depth
+        offsets[row + 1] = offset + depth
+        for place in range(depth):
+            cells[np.uint64(offset + place)] = values[paths[depth, place]]

@@ -1,0 +1,42 @@
+"""Items as fixed-width cells, which a kernel can copy straight into an Arrow column."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from lodeflow.patterns.arrays import Int64s
+
+SIXTEEN_BYTES = np.complex128  # only ever copied, never computed with
+
+
+def to_cells(items: pl.Series) -> NDArray[Any]:
+    """A cell per item: the number itself, Arrow's view of a text, or else the item's place."""
+    if items.dtype == pl.Int64:
+        return items.to_numpy(writable=True)
+    if items.dtype == pl.String and len(items):
+        views = _arrow(items)
+        return np.frombuffer(views.buffers()[1], SIXTEEN_BYTES, len(views), 16 * views.offset).copy()
+    return np.arange(len(items), dtype=np.uint32)
+
+
+def from_cells(cells: NDArray[Any], items: pl.Series) -> pl.Series:
+    """The items that `cells`, copied from `to_cells(items)`, stand for."""
+    if cells.dtype == np.int64:
+        return pl.Series(cells)
+    if cells.dtype == SIXTEEN_BYTES:
+        buffers = [None, pa.py_buffer(cells), *_arrow(items).buffers()[2:]]
+        return pl.Series(pa.Array.from_buffers(pa.string_view(), len(cells), buffers))
+    return items.gather(pl.Series(cells))
+
+
+def nest(values: pl.Series, offsets: Int64s) -> pl.Series:
+    """Cut `values` into lists at `offsets`, without copying."""
+    lists = pa.LargeListArray.from_arrays(offsets, _arrow(values))
+    return pl.Series(lists).cast(pl.List(values.dtype))
+
+
+def _arrow(column: pl.Series) -> pa.Array:
+    return column.rechunk().to_arrow(compat_level=pl.CompatLevel.newest())
