@@ -50,11 +50,14 @@ def digest(patterns: pl.Series, counts: pl.Series, *, ordered: bool) -> tuple[in
     if ordered:
         places = np.arange(len(items)) - np.repeat(starts, lengths)
         items = items * int(lengths.max()) + pl.Series(places)
-    rows = {"items": np.add.reduceat(items.hash().to_numpy(), starts), "count": counts.cast(pl.Int64)}
+    rows = {
+        "items": np.add.reduceat(items.hash().to_numpy(), starts),
+        "count": counts.cast(pl.Int64),
+    }
     return len(counts), int(pl.DataFrame(rows).hash_rows().to_numpy().sum())
 
 
-def run_suite(title: str, cases: Iterable[Case]) -> bool:
+def compare(title: str, cases: Iterable[Case]) -> bool:
     """Print a Markdown table, and say whether every case agrees and is fast enough."""
     print(f"\n| {title} | Lodeflow, s | peers, s | speed-up | results |\n|---|---|---|---|---|")
     speedups, all_agree = [], True

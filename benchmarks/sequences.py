@@ -35,7 +35,9 @@ def with_rusket(name: str, min_count: int) -> Any:
     sequences = sequences_of(name)
     return (
         lambda: rusket.PrefixSpan(sequences, min_support=min_count).mine(),
-        lambda found: digest(pl.Series(found["sequence"].tolist()), pl.Series(found["support"]), ordered=True),
+        lambda found: digest(
+            pl.Series(found["sequence"].tolist()), pl.Series(found["support"]), ordered=True
+        ),
     )
 
 

@@ -25,6 +25,10 @@ class InputError(LodeflowError, ValueError):
     """Data that cannot be used as it is."""
 
 
+class TooLittleDataError(InputError):
+    """Data that is sound, but not yet enough for a step."""
+
+
 class BudgetError(LodeflowError):
     """A result too large to deliver whole."""
 

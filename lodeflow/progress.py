@@ -1,19 +1,33 @@
 """Long work says how far it is; whoever started it may listen."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
-Listener = Callable[[str, int, int], None]
 T = TypeVar("T")
 
-_listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+
+class Listener:
+    """Hears of the work, and by default does nothing with it."""
+
+    def begin(self, name: str) -> None:
+        """A source, a step or a wait has begun."""
+
+    def advance(self, activity: str, done: int, total: int) -> None:
+        """It is busy with `activity`. A total of 0 means unknown."""
+
+    def end(self, name: str, outcome: str) -> None:
+        """It has ended."""
+
+
+_NOBODY = Listener()
+_listener = ContextVar("listener", default=_NOBODY)
 
 
 @contextmanager
 def listening(listener: Listener) -> Iterator[None]:
-    """Call `listener(activity, done, total)` for the work inside the block."""
+    """Let `listener` hear of the work inside the block."""
     token = _listener.set(listener)
     try:
         yield
@@ -21,10 +35,12 @@ def listening(listener: Listener) -> Iterator[None]:
         _listener.reset(token)
 
 
+def listener() -> Listener:
+    return _listener.get()
+
+
 def report(activity: str, done: int = 0, total: int = 0) -> None:
-    """Tell the listener, if there is one. A total of 0 means unknown."""
-    if listener := _listener.get():
-        listener(activity, done, total)
+    listener().advance(activity, done, total)
 
 
 def track(activity: str, pieces: Sequence[T]) -> Iterator[T]:

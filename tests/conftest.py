@@ -1,8 +1,25 @@
 import os
+import sys
+import tarfile
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from lodeflow.cli.app import main
+from tests.shop import Shop
+
+# Before Prefect is imported, so that no test touches the developer's own server or database.
+PREFECT_HOME = TemporaryDirectory(prefix="lodeflow-tests-", ignore_cleanup_errors=True)
+for name in [name for name in os.environ if name.startswith("PREFECT_")]:
+    del os.environ[name]
+os.environ |= {
+    "PREFECT_HOME": PREFECT_HOME.name,
+    "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
+    "DO_NOT_TRACK": "1",
+}
 
 settings.register_profile(
     "seeded",
@@ -15,8 +32,62 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+class Reply(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
 @pytest.fixture(scope="session")
 def public_data():
     if not (folder := os.environ.get("LODEFLOW_PUBLIC_DATA")):
         pytest.skip("LODEFLOW_PUBLIC_DATA does not name the folder of public data")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def online_retail(public_data, tmp_path_factory):
+    """The folder of its 305 daily files."""
+    folder = tmp_path_factory.mktemp("online-retail")
+    with tarfile.open(public_data / "retail/online-retail-by-day.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder / "by-day"
+
+
+@pytest.fixture
+def shop(tmp_path):
+    return Shop(tmp_path / "shop")
+
+
+@pytest.fixture(scope="session")
+def prefect_server():
+    """One real server for all tests, since each start costs seconds."""
+    from prefect.settings import PREFECT_API_URL, temporary_settings
+
+    from lodeflow.flows.server import embedded_server
+
+    with embedded_server() as url, temporary_settings({PREFECT_API_URL: url}):
+        yield url
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Call `lodeflow ...` in this process."""
+
+    def call(*arguments):
+        monkeypatch.setattr(sys, "argv", ["lodeflow", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return Reply(stop.value.code, *capsys.readouterr())
+
+    return call
+
+
+@pytest.fixture
+def run(cli, shop, prefect_server):
+    """Call `lodeflow run` on the shop."""
+    return lambda *steps: cli("run", *steps, "--project", shop.folder)
+
+
+def pytest_unconfigure():
+    PREFECT_HOME.cleanup()

@@ -1,12 +1,20 @@
 """What all settings share: strictness about unknown keys, durations, and readable complaints."""
 
 import re
+from contextlib import suppress
 from datetime import timedelta
 from math import isfinite
 from numbers import Integral, Real
-from typing import Annotated, Any, Self, get_args
+from typing import Annotated, Any, ClassVar, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, PlainValidator, ValidationError, field_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    PlainSerializer,
+    PlainValidator,
+    ValidationError,
+    field_validator,
+)
 from pydantic_core import ErrorDetails
 
 from lodeflow.errors import ConfigError, nearest, suggest
@@ -37,8 +45,23 @@ def parse_gap(value: object) -> timedelta | int | float:
     return int(value) if isinstance(value, Integral) else float(value)
 
 
-Duration = Annotated[timedelta, PlainValidator(parse_duration)]
-Gap = Annotated[timedelta | int | float, PlainValidator(parse_gap)]
+def write_duration(value: timedelta | float) -> str | float:
+    """The shortest exact spelling of a duration. A plain number stays as it is."""
+    if not isinstance(value, timedelta):
+        return value
+    for unit in "dhms":
+        count, rest = divmod(value, timedelta(seconds=SECONDS_PER_UNIT[unit]))
+        if not rest:
+            return f"{count}{unit}"
+    return f"{value.total_seconds():f}s"
+
+
+Duration = Annotated[
+    timedelta, PlainValidator(parse_duration), PlainSerializer(write_duration, Any)
+]
+Gap = Annotated[
+    timedelta | int | float, PlainValidator(parse_gap), PlainSerializer(write_duration, Any)
+]
 
 
 class Settings(BaseModel):
@@ -52,6 +75,9 @@ class Settings(BaseModel):
         use_attribute_docstrings=True,
         defer_build=True,
     )
+
+    # Valid values that let `salvage` go on when a needed setting is wrong.
+    stand_ins: ClassVar[dict[str, object]] = {}
 
     @field_validator("*", mode="before")
     @classmethod
@@ -87,11 +113,11 @@ class Settings(BaseModel):
             mistakes = error.errors()
         problems += _describe(mistakes, place)
         wrong_keys = {mistake["loc"][0] for mistake in mistakes if mistake["loc"]}
-        try:
-            rest = {key: value for key, value in values.items() if key not in wrong_keys}
-            return cls.model_validate(rest), problems
-        except ValidationError:
-            return None, problems
+        rest = {key: value for key, value in values.items() if key not in wrong_keys}
+        for attempt in (rest, rest | cls.stand_ins):
+            with suppress(ValidationError):
+                return cls.model_validate(attempt), problems
+        return None, problems
 
     @classmethod
     def _with_known_keys(
@@ -130,7 +156,8 @@ def _describe(mistakes: list[ErrorDetails], place: str) -> list[str]:
             case "missing":
                 cause = "this setting is required."
             case "value_error":
-                cause = f"{mistake['ctx']['error']}."
+                cause = str(mistake["ctx"]["error"])
+                cause += "" if cause.endswith((".", "?")) else "."
             case "literal_error":
                 choices = re.findall(r"'(.*?)'", mistake["ctx"]["expected"])
                 cause = f'"{given}" is not a choice. {suggest(str(given), choices)}'

@@ -2,7 +2,7 @@
 
 from fractions import Fraction
 from math import ceil
-from typing import Self
+from typing import ClassVar, Self
 
 from pydantic import Field, model_validator
 
@@ -20,6 +20,8 @@ def exact(share: float) -> Fraction:
 
 class MiningSettings(Settings):
     """How frequent, and how long, a pattern may be."""
+
+    stand_ins: ClassVar = {"min_support": None, "min_count": 1, "top_k": None}
 
     min_support: float | None = Field(None, gt=0, le=1)
     """Least share of the baskets (or entities) that hold a pattern."""

@@ -18,7 +18,9 @@ def to_cells(items: pl.Series) -> NDArray[Any]:
         return items.to_numpy(writable=True)
     if items.dtype == pl.String and len(items):
         views = _arrow(items)
-        return np.frombuffer(views.buffers()[1], SIXTEEN_BYTES, len(views), 16 * views.offset).copy()
+        return np.frombuffer(
+            views.buffers()[1], SIXTEEN_BYTES, len(views), 16 * views.offset
+        ).copy()
     return np.arange(len(items), dtype=np.uint32)
 
 

@@ -31,7 +31,9 @@ class Clock(NamedTuple):
             raise ConfigError(
                 f"{name}: the times are timestamps, so give a duration such as 30d, not a number."
                 if self.is_temporal
-                else f"{name}: the times are numbers or positions, so give a number, not a duration."
+                else (
+                    f"{name}: the times are numbers or positions, so give a number, not a duration."
+                )
             )
         if isinstance(gap, timedelta):
             units = Fraction(gap // timedelta(microseconds=1), 10**6)

@@ -23,7 +23,7 @@ def rule_tables(baskets: Baskets, settings: RuleSettings) -> RuleTables:
 
     def counts_at(min_count: int) -> Int32s:
         itemsets = baskets.mine(min_count, settings)
-        return itemsets.nodes[_strong_splits(itemsets, settings)[:, 0], trie.COUNT]
+        return itemsets.nodes[:, trie.COUNT].take(_strong_splits(itemsets, settings)[:, 0])
 
     itemsets = baskets.mine(search.threshold(settings, baskets.population, counts_at), settings)
     splits = _strong_splits(itemsets, settings)

@@ -1,0 +1,95 @@
+"""A Prefect server for the length of one run, unless the user has named their own.
+
+Prefect can start one by itself, but that one outlives a killed run, gives up on a slow first start,
+races another run to migrate its database, and stops before it has recorded the last tasks.
+"""
+
+import os
+import socket
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryFile
+
+import httpx
+from filelock import FileLock
+from prefect import get_client
+from prefect.events.worker import EventsWorker
+from prefect.logging.handlers import APILogWorker
+from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
+
+from lodeflow import progress
+from lodeflow.errors import LodeflowError
+
+START_SECONDS = 300
+STOP_SECONDS = 20
+STARTING = "Starting Prefect"
+
+
+@contextmanager
+def prefect_api() -> Iterator[None]:
+    """Make sure that flows inside the block have a server."""
+    if url := get_current_settings().api.url:
+        with get_client(sync_client=True) as client:
+            if error := client.api_healthcheck():
+                raise LodeflowError(
+                    f"The Prefect server at {httpx.URL(url).copy_with(userinfo=b'')} does not "
+                    "answer "
+                    f"({error}). Start it, or unset PREFECT_API_URL to use the embedded one."
+                )
+        yield
+        return
+    with embedded_server() as url, temporary_settings({PREFECT_API_URL: url}):
+        try:
+            yield
+        finally:
+            EventsWorker.drain_all()
+            APILogWorker.drain_all()
+
+
+@contextmanager
+def embedded_server() -> Iterator[str]:
+    """Serve on a free loopback port, from the database in Prefect's home. Yields the API's URL."""
+    home = Path(get_current_settings().home)
+    home.mkdir(parents=True, exist_ok=True)
+    for name in ("NO_PROXY", "no_proxy"):
+        os.environ[name] = ",".join(filter(None, [os.environ.get(name), "127.0.0.1"]))
+    progress.listener().begin(STARTING)
+    with TemporaryFile("w+") as log, FileLock(home / "lodeflow.lock") as migrating:
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            url = f"http://127.0.0.1:{listener.getsockname()[1]}/api"
+            server = subprocess.Popen(
+                [
+                    sys.executable,
+                    "-P",
+                    "-m",
+                    "lodeflow.flows.server_process",
+                    str(listener.fileno()),
+                ],
+                stdin=subprocess.PIPE,
+                stdout=log,
+                stderr=log,
+                pass_fds=[listener.fileno()],
+                start_new_session=True,  # so that it lives to record a run that Ctrl-C ends
+            )
+        try:
+            try:
+                # The socket listens already, so this waits until the server is ready or dead.
+                httpx.get(f"{url}/health", timeout=START_SECONDS).raise_for_status()
+            except httpx.HTTPError:
+                log.seek(0)
+                cause = "".join(log.readlines()[-5:])
+                raise LodeflowError(
+                    f"Prefect's server did not start from {home}:\n{cause}"
+                ) from None
+            migrating.release()
+            progress.listener().end(STARTING, "done")
+            yield url
+        finally:
+            try:
+                server.communicate(timeout=STOP_SECONDS)  # closing its input stops it
+            except subprocess.TimeoutExpired:
+                server.kill()
+                server.wait()

@@ -1,0 +1,77 @@
+"""Results in words."""
+
+import shlex
+import shutil
+import sys
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.text import Text
+
+from lodeflow.cli.console import out, plain, tell
+from lodeflow.project import Project
+from lodeflow.run import Report
+from lodeflow.store.records import Summary
+
+STYLES = {"failed": "red", "waiting": "yellow", "skipped": "yellow"}
+
+
+def print_summary(console: Console, title: Text, summary: Summary) -> None:
+    console.print(title + plain(f"  {summary.headline}"), soft_wrap=not console.is_terminal)
+    for finding in summary.findings:
+        _print_indented(console, plain(finding))
+    for note in summary.notes:
+        _print_indented(console, plain(note, "dim"))
+
+
+def print_report(project: Project, report: Report, command_suffix: str, *, in_full: bool) -> None:
+    """Say what a run found. Unless `in_full`, what did not change takes one line in all."""
+    unchanged = [outcome.step for outcome in report.outcomes if outcome.state == "unchanged"]
+    for outcome in report.outcomes:
+        if outcome.state == "unchanged" and not in_full:
+            continue
+        if outcome.version:
+            manifest = project.store.version(outcome.version).manifest
+            title = plain(outcome.step, "bold") + Text(f" v{manifest.version}", "not bold dim")
+            out.print()
+            print_summary(out, title, manifest.summary)
+        else:
+            tell(f"\n{outcome.step} {outcome.state}: {outcome.message}", STYLES[outcome.state])
+    if len(unchanged) == len(report.outcomes):
+        out.print("\n" * in_full + "Nothing has changed, so there is no new version.")
+    elif unchanged and not in_full:
+        out.print(f"\nUnchanged: {', '.join(unchanged)}.")
+    for note in report.notes:
+        tell(note, "yellow")
+    if not report.failures and (in_full or len(unchanged) < len(report.outcomes)):
+        _print_next_steps(project, report, command_suffix)
+
+
+def _print_next_steps(project: Project, report: Report, suffix: str) -> None:
+    kinds = {project.nodes[outcome.step].kind for outcome in report.outcomes if outcome.version}
+    queries = {
+        "rules": "select antecedent, consequent, confidence, lift from rules limit 10",
+        "sequences": "select pattern, support from sequences where size > 1 limit 10",
+        "score": "select step, entity, score from predictions order by score desc limit 10",
+    }
+    out.print("\nNext", style="bold")
+    for kind, query in queries.items():
+        if kind in kinds:
+            out.print(plain(f'  {_program()} sql "{query}"{suffix}'), soft_wrap=True)
+    out.print(plain(f"  {_program()} status{suffix}"), soft_wrap=True)
+    out.print(
+        plain(f"  {_program()} run{suffix}   # after new data, or an edit to lodeflow.yaml"),
+        soft_wrap=True,
+    )
+
+
+def _program() -> str:
+    """The command as the user can type it, also where its environment is not activated."""
+    return "lodeflow" if shutil.which("lodeflow") else shlex.quote(sys.argv[0])
+
+
+def _print_indented(console: Console, text: Text) -> None:
+    if console.is_terminal:
+        console.print(Padding(text, (0, 0, 0, 2), expand=False))
+    else:
+        console.print(Text("  ") + text, soft_wrap=True)

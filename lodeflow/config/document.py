@@ -1,0 +1,109 @@
+"""`lodeflow.yaml` as sources and steps that fit together, or as a list of its mistakes."""
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
+from lodeflow.config.sources import SOURCE_KINDS
+from lodeflow.config.steps import STEP_KINDS, Node, Step
+from lodeflow.errors import ConfigError, nearest, suggest
+
+SECTIONS: dict[str, Mapping[str, type[Node]]] = {"sources": SOURCE_KINDS, "steps": STEP_KINDS}
+# A name becomes a folder and a view.
+NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,62}")
+
+
+class Document(NamedTuple):
+    """With problems, `nodes` holds what could be made out, for further checks only."""
+
+    nodes: dict[str, Node]
+    problems: list[str]
+
+
+def read_document(path: Path) -> Document:
+    """Read the file and check all that needs no data."""
+    problems: list[str] = []
+    nodes: dict[str, Node] = {}
+    names: list[str] = []
+    for section, entries in _sections(_parse(path), problems):
+        for name, values in entries.items():
+            place = f"{section}.{name}"
+            if not (isinstance(name, str) and NAME.fullmatch(name)):
+                problems.append(f"{place}: a name is a letter, then letters, digits, _ or -.")
+            elif name.lower() in map(str.lower, names):
+                problems.append(f"{place}: another source or step has this name.")
+            names.append(str(name))
+            if node := _node(SECTIONS[section], values, place, problems):
+                nodes.setdefault(str(name), node)
+    if not names and not problems:
+        problems.append("sources: there are none. `lodeflow init FILE` writes a first one.")
+    for name, node in nodes.items():
+        if isinstance(node, Step):
+            problems += [f"steps.{name}.{problem}" for problem in _misfits(node, nodes, names)]
+    return Document(nodes, problems)
+
+
+def _parse(path: Path) -> object:
+    try:
+        return YAML(typ="safe", pure=True).load(path)
+    except MarkedYAMLError as error:
+        # Only the cause: the line itself, or a duplicate key's values, may hold a secret.
+        cause = str(error.problem).split(" with value ")[0]
+        raise ConfigError(f"{path.name}, line {error.problem_mark.line + 1}: {cause}.") from None
+    except (YAMLError, ValueError, OSError, RecursionError) as error:
+        raise ConfigError(f"{path.name} cannot be read: {error}") from None
+
+
+def _sections(content: object, problems: list[str]) -> Iterator[tuple[str, dict[Any, Any]]]:
+    if not isinstance(content, dict):
+        problems.append("The file must hold the sections `sources:` and `steps:`.")
+        return
+    for key, entries in content.items():
+        if key not in SECTIONS:
+            problems.append(f"{key}: there is no such section. {suggest(str(key), SECTIONS)}")
+        section = nearest(str(key), SECTIONS)
+        if section and isinstance(entries, dict):
+            yield section, entries
+        elif section and entries is not None:
+            problems.append(f"{key}: expected `name: settings` pairs.")
+
+
+def _node(
+    kinds: Mapping[str, type[Node]], values: object, place: str, problems: list[str]
+) -> Node | None:
+    if not isinstance(values, dict):
+        problems.append(f"{place}: expected `key: value` pairs.")
+        return None
+    key = nearest("kind", map(str, values))
+    if key is None:
+        problems.append(f"{place}.kind: this setting is required. Choose from: {', '.join(kinds)}.")
+        return None
+    given = str(values[key])
+    if given not in kinds:
+        problems.append(f'{place}.kind: there is no kind "{given}". {suggest(given, kinds)}')
+    if not (kind := nearest(given, kinds)):
+        return None
+    node, mistakes = kinds[kind].salvage({**values, key: kind}, place)
+    problems += mistakes
+    return node
+
+
+def _misfits(step: Step, nodes: dict[str, Node], names: list[str]) -> Iterator[str]:
+    inputs = {}
+    for role, name in step.inputs.items():
+        if name not in names:
+            yield f'{role}: there is no source or step "{name}". {suggest(name, names)}'
+            name = nearest(name, names) or name
+        if name not in nodes:
+            continue
+        if nodes[name].kind in step.accepts[role]:
+            inputs[role] = nodes[name]
+        else:
+            wanted = " or ".join(step.accepts[role])
+            yield f'{role}: "{name}" is of kind {nodes[name].kind}, and this step takes {wanted}.'
+    if len(inputs) == len(step.inputs):
+        yield from step.problems(inputs)

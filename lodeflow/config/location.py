@@ -1,0 +1,19 @@
+"""Where a project is."""
+
+from os import PathLike
+from pathlib import Path
+
+from lodeflow.errors import ConfigError
+
+FILE_NAME = "lodeflow.yaml"
+
+
+def project_folder(folder: str | PathLike[str]) -> Path:
+    """The absolute path of a folder that is a project."""
+    path = Path(folder).expanduser().resolve()
+    if not (path / FILE_NAME).is_file():
+        raise ConfigError(
+            f"There is no {FILE_NAME} in {path}. Name the project's folder with --project, "
+            "or start one with `lodeflow init FILE` or `lodeflow demo`."
+        )
+    return path

@@ -1,0 +1,237 @@
+"""The `sources:` of `lodeflow.yaml`."""
+
+import codecs
+import re
+from typing import Annotated, ClassVar, Literal, Self
+from zoneinfo import available_timezones
+
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+
+from lodeflow.config.base import Settings
+from lodeflow.errors import suggest
+
+POSTGRES_SCHEMES = ("postgresql://", "postgres://")
+
+Names = Annotated[
+    tuple[str, ...],
+    BeforeValidator(lambda names: names if isinstance(names, list | tuple) else [names]),
+]
+
+
+def _known_encoding(encoding: str | None) -> str | None:
+    try:
+        "text".encode(encoding or "ascii")  # also refuses codecs that are not for text, such as hex
+        return encoding and codecs.lookup(encoding).name
+    except LookupError:
+        raise ValueError(f'there is no encoding "{encoding}". Write one like cp1251') from None
+
+
+Encoding = Annotated[str | None, AfterValidator(_known_encoding)]
+
+
+class Columns(Settings):
+    """Which of a file's columns play which role."""
+
+    def by_role(self) -> dict[str, tuple[str, ...]]:
+        """The roles that are cast, each with its one or more columns."""
+        cast = {role: names for role, names in self if names}
+        return {role: (names,) if isinstance(names, str) else names for role, names in cast.items()}
+
+
+class TransactionColumns(Columns):
+    basket: Names = Field(min_length=1)
+    """The column, or columns, that tell baskets apart."""
+    item: str
+    """The column that says what was bought."""
+    label: str | None = None
+    """The column with the item's readable name."""
+    customer: str | None = None
+    """The column that says who bought."""
+    time: Names = ()
+    """The column, or the date and time columns, that say when."""
+    quantity: str | None = None
+    """The column with the quantity. A line with zero or less is no purchase."""
+    price: str | None = None
+    """The column with the price of one unit."""
+    amount: str | None = None
+    """The column with the line's total."""
+
+    @model_validator(mode="after")
+    def _one_kind_of_money(self) -> Self:
+        if self.price and self.amount:
+            raise ValueError("Give price (of one unit) or amount (of the line), not both")
+        return self
+
+
+class EventColumns(Columns):
+    entity: Names = Field(min_length=1)
+    """The column, or columns, that say whose event it is."""
+    time: Names = Field(min_length=1)
+    """The column, or the date and time columns, that say when; or a position."""
+    item: str
+    """The column that says what happened."""
+
+
+class TableColumns(Columns):
+    entity: str | None = None
+    """The column that says which thing a row is about."""
+
+
+class Products(Settings):
+    """A file with one row per item."""
+
+    path: str
+    item: str
+    """The column with the item, as the sales spell it."""
+    label: str | None = None
+    """The column with the item's readable name."""
+    hierarchy: Names = ()
+    """The columns that group items, from the broadest to the finest."""
+    sheet: str | None = None
+    encoding: Encoding = None
+
+    def by_role(self) -> dict[str, tuple[str, ...]]:
+        roles = {"item": (self.item,), "label": (self.label,) if self.label else ()}
+        return {
+            role: names for role, names in {**roles, "hierarchy": self.hierarchy}.items() if names
+        }
+
+
+class Reading(Settings):
+    """What a file cannot always say about itself."""
+
+    timezone: str = "UTC"
+    """The zone of the times that name none."""
+    date_order: Literal["day_first", "month_first"] | None = None
+    """How to read 03/04/2026, when no row settles it."""
+    decimal_mark: Literal["point", "comma"] | None = None
+    """How to read 1,234 and 1.234, when no row settles it."""
+    encoding: Encoding = None
+    """The text encoding, when it is not UTF-8, UTF-16 or Windows-1252."""
+    sheet: str | None = None
+    """The sheet of a workbook, when several have the columns."""
+    max_rejected: float = Field(0.05, ge=0, le=1)
+    """Fail when more than this share of the new rows cannot be used."""
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, zone: str) -> str:
+        if zone != "UTC" and zone not in (zones := sorted(available_timezones())):
+            raise ValueError(f'there is no zone "{zone}". {suggest(zone, zones)}')
+        return zone
+
+
+class Source(Reading):
+    """Where rows come from."""
+
+    main_table: ClassVar[str]
+
+    kind: str
+    path: str | None = Field(None, min_length=1)
+    """A file, folder or glob, relative to the project."""
+    database: str | None = None
+    """In place of `path`: a DuckDB or SQLite file, or a postgresql:// address."""
+    table: str | None = None
+    """The table to read from `database`."""
+    query: str | None = None
+    """The query to run on `database`."""
+    columns: Columns | None = None
+
+    @property
+    def roles(self) -> dict[str, tuple[str, ...]]:
+        """The columns that have a role."""
+        return self.columns.by_role() if self.columns else {}
+
+    @property
+    def mirrors(self) -> bool:
+        """Whether the rows of a file that is gone go with it."""
+        return True
+
+    @field_validator("database")
+    @classmethod
+    def _no_password(cls, database: str | None) -> str | None:
+        if database and re.search(r"://[^/@]*:.*@|password\s*=", database, re.IGNORECASE):
+            raise ValueError("leave the password out, and set PGPASSWORD in the environment")
+        if database and "://" in database and not database.startswith(POSTGRES_SCHEMES):
+            raise ValueError(
+                "give a DuckDB or SQLite file, or an address like postgresql://host/db"
+            )
+        return database
+
+    @model_validator(mode="after")
+    def _one_origin(self) -> Self:
+        if (self.path is None) == (self.database is None):
+            raise ValueError("Give either path or database")
+        if [self.table, self.query].count(None) != (1 if self.database else 2):
+            raise ValueError("A database needs either table or query, and a path needs neither")
+        return self
+
+
+class ItemChoice(Settings):
+    """Which lines and items count."""
+
+    where: str | None = None
+    """An SQL condition that a line must meet."""
+    exclude_items: Names = ()
+    """Items to leave out."""
+    case_sensitive: bool = False
+    """Keep items apart that differ only in letter case."""
+
+
+class ItemSource(Source, ItemChoice):
+    """A source in which each row has an item."""
+
+    products: Products | None = None
+    mode: Literal["append", "mirror"] = "append"
+    """`append` keeps the rows of a file that is gone; `mirror` drops them."""
+
+    @property
+    def mirrors(self) -> bool:
+        return self.mode == "mirror"
+
+    @property
+    def levels(self) -> tuple[str, ...]:
+        """The levels of the product hierarchy, broadest first."""
+        return self.products.hierarchy if self.products else ()
+
+
+class TransactionSource(ItemSource):
+    """One row per line of a basket."""
+
+    main_table = "transactions"
+
+    columns: TransactionColumns
+    check_baskets: bool = True
+    """Refuse basket ids that seem to be used again on other days or by other customers."""
+
+
+class BasketSource(ItemSource):
+    """One basket per line: ragged CSV, FIMI, or a one-hot table."""
+
+    main_table = "transactions"
+
+    columns: None = None
+
+
+class EventSource(ItemSource):
+    """One row per event; or SPMF files, which need no `columns`."""
+
+    main_table = "events"
+
+    columns: EventColumns | None = None
+
+
+class TableSource(Source):
+    """One row per thing."""
+
+    main_table = "rows"
+
+    columns: TableColumns | None = None
+
+
+SOURCE_KINDS: dict[str, type[Source]] = {
+    "transactions": TransactionSource,
+    "baskets": BasketSource,
+    "events": EventSource,
+    "table": TableSource,
+}

@@ -1,0 +1,181 @@
+"""What a source has on offer now, and what is wrong with it, before any row is loaded."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from lodeflow.config.sources import ItemSource, Source
+from lodeflow.errors import InputError
+from lodeflow.ingest import databases, inbox
+from lodeflow.ingest.exposure import where_problem
+from lodeflow.ingest.grid import Grid
+from lodeflow.ingest.items import read_products
+from lodeflow.ingest.readers import Roles, read_source_file
+from lodeflow.ingest.staging import extras_of
+from lodeflow.ingest.text import File
+from lodeflow.store.store import Store
+from lodeflow.store.version import Version
+
+REVISION = 1  # raise it when a change to the code changes what is loaded
+FILES_REPORTED = 3
+
+
+@dataclass
+class Delivery:
+    """A source's files as they stand, beside its current version."""
+
+    project: Path
+    store: Store
+    name: str
+    source: Source
+    previous: Version | None
+    checksums: inbox.Checksums
+    keeps_originals: bool = True
+
+    @cached_property
+    def home(self) -> Path:
+        return self.store.home(self.name, self.source)
+
+    @cached_property
+    def details(self) -> dict[str, Any]:
+        """What the current version noted about its load."""
+        return self.previous.manifest.details if self.previous else {}
+
+    @cached_property
+    def products_file(self) -> File | None:
+        products = self.source.products if isinstance(self.source, ItemSource) else None
+        found = inbox.find_files(self.project, products.path) if products else []
+        if len(found) > 1:
+            raise InputError(f"products.path: it must be one file, and {len(found)} match.")
+        return found[0] if found else None
+
+    @cached_property
+    def present(self) -> list[File]:
+        found = inbox.find_files(self.project, self.source.path) if self.source.path else []
+        return [file for file in found if file != self.products_file]
+
+    @cached_property
+    def finished(self) -> dict[File, str]:
+        """The checksums of the files, the product table too, that nobody is still writing."""
+        return self.checksums.of_finished([*self.present, *filter(None, [self.products_file])])
+
+    @cached_property
+    def arrivals(self) -> dict[File, str]:
+        """The finished files that are new or changed."""
+        held = self.details.get("files", {})
+        changed = (
+            file
+            for file in self.present
+            if self.finished.get(file) not in (None, held.get(file.name))
+        )
+        return {file: self.finished[file] for file in changed}
+
+    @property
+    def settings_changed(self) -> bool:
+        return self.previous is None or (
+            self.previous.manifest.parameters != self.source.model_dump(mode="json")
+            or self.details["revision"] != REVISION
+        )
+
+    def reason(self) -> str | None:
+        """Why the source is due, or None if it is not."""
+        if self.previous is None:
+            return "never loaded"
+        if self.settings_changed:
+            return "its settings changed"
+        if self.source.database:
+            return "a database is read at every run"
+        if self.arrivals:
+            return f"new or changed files: {len(self.arrivals):,}"
+        if self.source.mirrors and set(self.details["files"]) - {
+            file.name for file in self.present
+        }:
+            return "files are gone"
+        file = self.products_file
+        if file in self.finished and [file.name, self.finished[file]] != self.details["products"]:
+            return "the product table changed"
+        return None
+
+    def problems(self) -> list[str]:
+        """The wrong paths and columns, each beginning with the setting."""
+        try:
+            return list(self._problems()) if self.reason() else []
+        except InputError as error:
+            return [str(error) if str(error).startswith("products.") else f"path: {error}"]
+
+    def _problems(self) -> Iterator[str]:
+        source = self.source
+        extras = dict(self.details.get("extras", {}))
+        if source.path and not self.present and (source.mirrors or not self._holds_files()):
+            yield f"path: {inbox.no_file_message(self.project, source.path)}"
+        found: list[list[str]] = []
+        with TemporaryDirectory() as folder:
+            for setting, read in self._readers(Path(folder)):
+                found.append(list(_column_problems(setting, read, "columns", extras)))
+        flawed = [problems for problems in found if problems]
+        yield from (problem for problems in flawed[:FILES_REPORTED] for problem in problems)
+        if len(flawed) > FILES_REPORTED:
+            yield f"path: {len(flawed) - FILES_REPORTED:,} more files have such mistakes."
+        if isinstance(source, ItemSource):
+            yield from self._product_problems(source)
+            if (
+                source.where
+                and (found or self.previous)
+                and (cause := where_problem(source, extras))
+            ):
+                yield f"where: {cause}"
+
+    def _holds_files(self) -> bool:
+        names = (name for name, _ in self.details.get("deliveries", ()))
+        return any(inbox.would_find(self.project, str(self.source.path), name) for name in names)
+
+    def _readers(self, folder: Path) -> Iterator[tuple[str, Callable[[], tuple[Grid, Roles]]]]:
+        if self.source.database:
+            export = partial(
+                databases.export,
+                self.project,
+                self.source,
+                folder,
+                header_only=bool(self.source.columns),
+            )
+            yield "database", lambda: read_source_file(export(), self.source)
+        unread = self.finished if self.settings_changed else self.arrivals
+        for file in self.present:
+            if file in unread:
+                yield "path", partial(read_source_file, file, self.source)
+
+    def _product_problems(self, source: ItemSource) -> Iterator[str]:
+        products, file = source.products, self.products_file
+        if products and file and file in self.finished:
+            yield from _column_problems(
+                "products.path",
+                lambda: (read_products(file, products), products.by_role()),
+                "products",
+                {},
+            )
+        elif products and not file:
+            name, _ = self.details.get("products") or ("", None)
+            if not inbox.would_find(self.project, products.path, name):
+                yield f"products.path: {inbox.no_file_message(self.project, products.path)}"
+
+
+def _column_problems(
+    setting: str, read: Callable[[], tuple[Grid, Roles]], section: str, extras: dict[str, str]
+) -> Iterator[str]:
+    """Also adds the columns without a role to `extras`."""
+    try:
+        grid, roles = read()
+    except InputError as error:
+        yield f"{setting}: {error}"
+        return
+    found = {}
+    for role, names in roles.items():
+        try:
+            found[role] = tuple(grid.names[grid.place(name)] for name in names)
+        except InputError as error:
+            yield f"{section}.{role}: {error}"
+    for stored, place in extras_of(grid, found).items():
+        extras.setdefault(stored, grid.names[place])

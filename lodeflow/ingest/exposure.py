@@ -1,0 +1,87 @@
+"""The query through which steps and analysts see a source: its items named, its filters applied."""
+
+from lodeflow.config.sources import ItemSource
+from lodeflow.ingest.staging import MONEY
+from lodeflow.store.database import Database, QueryError, identifier, literal, script
+
+ROLE_TYPES = {
+    "transactions": {
+        "basket": "VARCHAR",
+        "item": "VARCHAR",
+        "label": "VARCHAR",
+        "customer": "VARCHAR",
+        "occurred_at": "TIMESTAMP",
+        "quantity": "DOUBLE",
+        "price": "DOUBLE",
+        "amount": MONEY,
+    },
+    "events": {
+        "entity": "VARCHAR",
+        "occurred_at": "TIMESTAMP",
+        "position": "DOUBLE",
+        "item": "VARCHAR",
+        "label": "VARCHAR",
+    },
+}
+ITEMS_QUERY = (
+    "SELECT DISTINCT item, label, hierarchy FROM spellings WHERE NOT is_excluded ORDER BY item"
+)
+
+
+def source_query(source: ItemSource, extras: dict[str, str], *, has_positions: bool = False) -> str:
+    """A query over the stored tables `lines` and `spellings`. `extras` is as in a `Part`."""
+    types = ROLE_TYPES[source.main_table]
+    unfilled = {"customer", "quantity", "price", "amount"} - set(source.roles)
+    unfilled -= {"amount"} if "price" in source.roles else set()
+    roles = {role: f"lines.{role}" for role in types if role not in unfilled}
+    roles |= {"item": "spellings.item", "label": "spellings.label"}
+
+    zone = source.timezone
+    local = "lines.occurred_at"
+    local = local if zone == "UTC" else f"timezone({literal(zone)}, timezone('UTC', {local}))"
+    meanings = roles | {
+        "label": "trim(lines.label)",
+        "time": "lines.position" if has_positions else local,
+    }
+    candidates = [
+        *roles.items(),
+        *((names[0], meanings[role]) for role, names in source.roles.items() if len(names) == 1),
+        *((level, f"spellings.hierarchy[{n}]") for n, level in enumerate(source.levels, 1)),
+        *((name, f"lines.{identifier(stored)}") for stored, name in extras.items()),
+    ]
+    columns: dict[str, tuple[str, str]] = {}
+    for name, value in candidates:
+        columns.setdefault(name.lower(), (identifier(name), value))
+
+    fixed = [
+        f"NULL::{kind} AS {role}" if role in unfilled else role for role, kind in types.items()
+    ]
+    return script(
+        "staging/source",
+        inner=", ".join(f"{value} AS {name}" for name, value in columns.values()),
+        outer=", ".join(
+            [*fixed, *(name for lower, (name, _) in columns.items() if lower not in types)]
+        ),
+        where=source.where or "true",
+    )
+
+
+def where_problem(source: ItemSource, extras: dict[str, str]) -> str | None:
+    """What DuckDB has against the source's `where`, found without reading a row."""
+    types = ROLE_TYPES[source.main_table] | dict.fromkeys(["fate", *extras], "VARCHAR")
+    with Database() as database:
+        database.execute(
+            f"CREATE TABLE lines ({', '.join(f'{identifier(n)} {t}' for n, t in types.items())});"
+            "CREATE TABLE spellings (written VARCHAR, item VARCHAR, label VARCHAR,"
+            " hierarchy VARCHAR[], is_excluded BOOLEAN)"
+        )
+        causes = []
+        # Whether the time of events is a position shows only in their rows.
+        for has_positions in {False, source.kind == "events"}:
+            try:
+                database.check_expression(str(source.where))
+                database.columns(source_query(source, extras, has_positions=has_positions))
+                return None
+            except QueryError as error:
+                causes.append(error.cause)
+    return causes[0]

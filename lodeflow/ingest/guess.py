@@ -1,0 +1,147 @@
+"""Working out a file's kind, and which column plays which role."""
+
+import re
+from itertools import islice
+from typing import Any
+
+from lodeflow.config.sources import Reading
+from lodeflow.ingest import item_lists
+from lodeflow.ingest.delimited import HEAD_LINES, SEPARATORS
+from lodeflow.ingest.grid import Grid, key
+from lodeflow.ingest.readers import container, read_table
+from lodeflow.ingest.text import File
+
+ID = "(id|no|nr|num|number|nummer|code|key|ref)"
+THING = "(item|product|prod|article|artikel|produkt|stock|goods|lineitem|variant)"
+BASKET = "(basket|invoice|order|transaction|trans|txn|trx|receipt|ticket|bill|cart|sale|sales|purchase|bon|beleg|rechnungs?|bestell(ung)?|check)"  # noqa: E501
+CUSTOMER = (
+    "(customer|cust|client|member|household|shopper|buyer|loyalty(card)?|card|account|kunden?)"
+)
+VISITOR = "(user|visitor|session|visit|entity|device|sequence|case|patient)"
+MOMENT = "(datetime|timestamp|date|datum|time|at|on|day|ts)"
+
+# Each role's usual column names, the likeliest first, as patterns over `key(name)`.
+NAMES = {
+    "time": (
+        f"({BASKET}|event|created|occurred|ordered|purchased|sold|paid|booking)?{MOMENT}(utc)?",
+        "when|position|step",
+    ),
+    "basket": (f"{BASKET}{ID}", BASKET, "tid"),
+    "customer": (f"{CUSTOMER}{ID}", CUSTOMER, "(customer)?email|customername"),
+    "visitor": (f"{VISITOR}{ID}", VISITOR),
+    "code": (f"{THING}{ID}|{THING}?(sku|ean|upc|gtin|plu|barcode|asin){ID}?",),
+    "name": (
+        f"{THING}(name|title|description|desc|label|bezeichnung)?",
+        "description|bezeichnung|label",
+    ),
+    "event": ("(event|action|activity|page|screen)(name|type|path)?|url",),
+    "quantity": (f"({THING}|order|sales)?(quantity|qty|units|menge|anzahl)(sold|ordered)?",),
+    "amount": (
+        "(line|net|sales?|item)(total|amount|value|revenue)|sales|revenue|totalprice",
+        "amount|betrag",
+    ),
+    "price": (f"({THING}|unit|einzel)?(price|preis)(each|perunit)?",),
+}
+CLOCK = re.compile(f"{BASKET}?(time|timeofday|uhrzeit|zeit)")
+DAY = re.compile(f"{BASKET}?(date|datum|day)")
+
+
+def guess_source(
+    file: File, reading: Reading, kind: str | None, given: dict[str, Any]
+) -> dict[str, Any]:
+    """The `kind` and `columns` of a source. What is `given` stands, and the rest is filled in."""
+    if kind == "baskets":
+        return {"kind": kind, "columns": given or None}
+    head = []
+    if container(file) == "text":
+        head = list(islice(file.lines(file.encoding(reading.encoding)), HEAD_LINES))
+    if not given and kind in (None, "events") and item_lists.is_spmf_text(head):
+        return {"kind": "events"}
+    if not given and not kind and item_lists.is_fimi_text(head):
+        return {"kind": "baskets"}
+    named = [
+        name for role in given.values() for name in ([role] if isinstance(role, str) else role)
+    ]
+    grid = read_table(file, reading, named or _familiar_names(head))
+    found = _find_roles(grid.names, {key(name) for name in named})
+    sales, events = _as_transactions(found, given), _as_events(found, given)
+    is_sales = {"basket", "item"} <= set(sales) and "entity" not in given
+    is_events = {"entity", "time", "item"} <= set(events)
+    if kind == "transactions" or (not kind and is_sales):
+        return {"kind": "transactions", "columns": sales}
+    if kind == "events" or (not kind and (is_events or "entity" in given)):
+        return {"kind": "events", "columns": events}
+    if not kind and given:
+        return {"kind": "transactions", "columns": sales}
+    if not kind and (item_lists.one_hot_items(grid) or _has_no_header(grid, file)):
+        return {"kind": "baskets"}
+    entity = next(iter(found.get("customer") or found.get("visitor") or ()), None)
+    return {"kind": "table", "columns": given or (entity and {"entity": entity})}
+
+
+def _familiar_names(head: list[str]) -> list[str]:
+    """The usual column names on the line that has most, which tells a header from a title."""
+    lines = (re.split(f"[{SEPARATORS}]", line)[:HEAD_LINES] for line in head)
+    names = ([n for role in _find_roles(cells, set()).values() for n in role] for cells in lines)
+    most = max(names, key=len, default=[])
+    return most if len(most) > 1 else []
+
+
+def _find_roles(names: list[str], taken: set[str]) -> dict[str, list[str]]:
+    free = [name for name in names if key(name) not in taken]
+    found = {}
+    days, clocks = ([n for n in free if pattern.fullmatch(key(n))] for pattern in (DAY, CLOCK))
+    if days and clocks:
+        found["time"] = [days[0], clocks[0]]
+    for role, patterns in NAMES.items():
+        fitting = (
+            name for pattern in patterns for name in free if re.fullmatch(pattern, key(name))
+        )
+        if role not in found and (name := next(fitting, None)):
+            found[role] = [name]
+            free.remove(name)
+    return found
+
+
+def _first(found: dict[str, list[str]], *roles: str) -> str | None:
+    return next((found[role][0] for role in roles if role in found), None)
+
+
+def _as_transactions(found: dict[str, list[str]], given: dict[str, Any]) -> dict[str, Any]:
+    has_basket = "basket" in found or "basket" in given
+    customer = given.get("customer") or _first(found, "customer", *["visitor"] * has_basket)
+    time = given.get("time") or found.get("time")
+    has_money = {"price", "amount"} & set(given)
+    columns = {
+        "basket": found.get("basket") or ([customer, time[0]] if customer and time else None),
+        "item": _first(found, "code", "name"),
+        "label": _first(found, "name") if "code" in found and "item" not in given else None,
+        "customer": customer,
+        "time": time,
+        "quantity": _first(found, "quantity"),
+        "amount": None if has_money else _first(found, "amount"),
+        "price": None if has_money or "amount" in found else _first(found, "price"),
+    }
+    return {role: names for role, names in (columns | given).items() if names}
+
+
+def _as_events(found: dict[str, list[str]], given: dict[str, Any]) -> dict[str, Any]:
+    columns = {
+        "entity": _first(found, "visitor", "customer"),
+        "time": found.get("time"),
+        "item": _first(found, "event", "code", "name"),
+    }
+    return {role: names for role, names in (columns | given).items() if names}
+
+
+def _has_no_header(grid: Grid, file: File) -> bool:
+    """In a basket file the rows differ in length, or the first row's items come again."""
+    batch = next(grid.batches(), None)
+    if container(file) != "text" or file.suffix in (".json", ".jsonl", ".ndjson") or batch is None:
+        return False
+    rows = [list(row.values())[1:] for row in batch.slice(0, HEAD_LINES).to_pylist()]
+    ragged = sum(1 for problem, *cells in rows if any(cells) and (problem or None in cells))
+    again = {str(cell).strip() for _, *cells in rows for cell in cells} & set(
+        filter(None, grid.names)
+    )
+    return ragged > len(rows) / 10 or bool(again)

@@ -1,0 +1,77 @@
+"""A source's items: one spelling and label each, and their place in the product hierarchy."""
+
+from pathlib import Path
+
+import polars as pl
+
+from lodeflow.config.sources import ItemSource, Products, Reading
+from lodeflow.ingest import habits
+from lodeflow.ingest.cells import Cells
+from lodeflow.ingest.grid import Grid
+from lodeflow.ingest.readers import read_table
+from lodeflow.ingest.text import File
+from lodeflow.store.database import Database, parquet_scan, script
+
+NO_PRODUCTS = "CREATE TABLE products (key VARCHAR, label VARCHAR, hierarchy VARCHAR[])"
+
+
+def read_products(file: File, products: Products) -> Grid:
+    reading = Reading(sheet=products.sheet, encoding=products.encoding)
+    return read_table(
+        file, reading, [name for names in products.by_role().values() for name in names]
+    )
+
+
+def spellings_table(
+    database: Database, source: ItemSource, lines: list[Path], products: File | None, folder: Path
+) -> tuple[pl.DataFrame, list[str]]:
+    """The table of `sql/staging/spellings.sql`, and notes on it."""
+    if products and source.products:
+        _load_products(database, source, source.products, products, folder)
+    else:
+        database.execute(NO_PRODUCTS)
+    query = script(
+        "staging/spellings",
+        lines=parquet_scan(lines, "union_by_name = true"),
+        is_purchase="coalesce(quantity > 0, true)" if "quantity" in source.roles else "true",
+    )
+    parameters = {"case_sensitive": source.case_sensitive, "excluded": list(source.exclude_items)}
+    table = database.frame(query, parameters)
+
+    items = table.unique("item")
+    notes = []
+    if merged := len(table) - len(items):
+        notes.append(f"Spellings merged into other items (spaces, Unicode form, case): {merged:,}.")
+    if products and (unknown := items["hierarchy"].null_count()):
+        notes.append(f"Items that are not in {products.name}: {unknown:,} of {len(items):,}.")
+    if (excluded := items["is_excluded"].sum()) < len(source.exclude_items):
+        notes.append(f"Only {excluded} of the {len(source.exclude_items)} exclude_items occur.")
+    return table, notes
+
+
+def _load_products(
+    database: Database, source: ItemSource, products: Products, file: File, folder: Path
+) -> None:
+    grid = read_products(file, products)
+    cells = Cells(database, grid)
+    cells.make_whole(folder / "products.parquet")
+    for line, problem in database.rows(
+        "SELECT line, problem FROM cells WHERE problem NOTNULL LIMIT 1"
+    ):
+        raise file.error(f"{problem}.", line)
+
+    def name(column: str) -> str:
+        return f"nullif(spelling_of({cells.text(grid.place(column))}), '')"
+
+    item = grid.place(products.item)
+    query = script(
+        "staging/products",
+        item=habits.study_ids(cells, "FROM cells", item).read(cells.text(item)),
+        label=name(products.label) if products.label else "NULL::VARCHAR",
+        hierarchy=", ".join(map(name, products.hierarchy)),
+    )
+    database.execute(query, {"case_sensitive": source.case_sensitive})
+    for (key,) in database.rows(
+        "SELECT key FROM products WHERE descriptions > 1 ORDER BY key LIMIT 1"
+    ):
+        raise file.error(f'the item "{key}" has several rows that differ. Keep one.')

@@ -1,0 +1,277 @@
+"""Loading a source: new files are staged, merged with what it holds, and described."""
+
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+
+from lodeflow import progress, threads
+from lodeflow.config.sources import ItemSource
+from lodeflow.errors import InputError
+from lodeflow.ingest import accounts, databases, inbox
+from lodeflow.ingest.cells import staging_database
+from lodeflow.ingest.delivery import REVISION, Delivery
+from lodeflow.ingest.exposure import ITEMS_QUERY, source_query
+from lodeflow.ingest.habits import DateOrder, UnsettledDatesError
+from lodeflow.ingest.items import spellings_table
+from lodeflow.ingest.merge import Entry, Merger
+from lodeflow.ingest.staging import LINES, REJECTS, Part, stage
+from lodeflow.ingest.tables import load_table
+from lodeflow.ingest.text import File
+from lodeflow.store import files
+from lodeflow.store.database import Database, QueryError, parquet_scan
+from lodeflow.store.records import Summary
+from lodeflow.store.result import Query, Result
+from lodeflow.store.version import Version
+from lodeflow.wording import counted
+
+# The settings that decide what a file's rows mean, and those that decide how files combine.
+READING = {"kind", "columns", "timezone", "date_order", "decimal_mark", "encoding", "sheet"}
+MERGING = READING | {"path", "database", "table", "mode", "case_sensitive", "check_baskets"}
+MOST_FILES_AT_ONCE = 4
+
+
+class Content(NamedTuple):
+    """What a file held at one time."""
+
+    name: str
+    checksum: str
+
+
+def load(delivery: Delivery) -> Version:
+    """Commit the source as it is now, or return the kept version that equals it."""
+    store, source = delivery.store, delivery.source
+    with files.draft(store.scratch) as folder:
+        if source.database:
+            progress.report("reading the database")
+            export = databases.export(delivery.project, source, folder)
+            offered = {export: files.checksum(export.path)}
+        else:
+            offered = {f: delivery.finished[f] for f in delivery.present if f in delivery.finished}
+        if isinstance(source, ItemSource):
+            result = _Load(delivery, source, offered).result(folder)
+        else:
+            result = load_table(delivery, offered, folder)
+    facts = [result.details.get(fact) for fact in ("deliveries", "products")]
+    fingerprint = files.fingerprint(REVISION, source.model_dump(mode="json"), facts)
+    result.details["revision"] = REVISION
+    found = store.find(delivery.name, source, fingerprint)
+    return found or store.commit(delivery.name, source, fingerprint, {}, result)
+
+
+class _Load:
+    def __init__(self, delivery: Delivery, source: ItemSource, offered: dict[File, str]) -> None:
+        self._delivery, self._source, self._home = delivery, source, delivery.home
+        self._offered = {Content(file.name, checksum): file for file, checksum in offered.items()}
+        self._notes = [
+            f"{file.name} is still being written, and waits for the next run."
+            for file in delivery.present
+            if file not in offered
+        ]
+
+    def result(self, folder: Path) -> Result:
+        source = self._source
+        held, queue, dormant, after_removal = self._sort_out()
+        new = self._stage_all(queue, held)
+        accounts.refuse_too_many_rejects(
+            source, [(e.name, e.part.rows_usable, self._rejects(e)) for e in new]
+        )
+        with staging_database() as database:
+            progress.report("merging")
+            merger = Merger(database, source, self._home, self._delivery.store.scratch)
+            entries = merger.merge(held, new, after_removal=after_removal)
+            used = [entry for entry in entries if entry.rows_kept]
+            if not used:
+                raise InputError(" ".join(["There are no rows to load.", *self._notes]))
+            if len({entry.part.has_positions for entry in used}) > 1:
+                raise InputError(
+                    "Some files have times and others positions. Give each kind its own source."
+                )
+            lines = [self._home / entry.kept for entry in used]
+            products = self._products()
+            products_file = products and File(self._original(products), products.name)
+            spellings, item_notes = spellings_table(database, source, lines, products_file, folder)
+            extras = {k: name for e in reversed(used) for k, name in e.part.extras.items()}
+            query = source_query(source, extras, has_positions=used[0].part.has_positions)
+            filter_notes = _filter_notes(database, source, query, lines, spellings)
+
+        loads = accounts.loads_table([_account(entry) for entry in entries])
+        fresh = accounts.loads_table([_account(entry) for entry in new])
+        notes = [*self._notes, *accounts.notes_on(fresh), *merger.notes, *item_notes, *filter_notes]
+        if dormant:
+            notes.append(
+                f"Earlier files that `path` no longer covers are left out: {len(dormant):,}."
+            )
+        return Result(
+            tables={
+                source.main_table: Query(query),
+                "items": Query(ITEMS_QUERY),
+                "lines": lines,
+                "spellings": spellings,
+                "loads": loads,
+                "rejects": accounts.rejects_table([(e.name, self._rejects(e)) for e in entries]),
+            },
+            summary=Summary(headline=_headline(entries, spellings), notes=notes),
+            details={
+                "deliveries": [*dormant, *(Content(e.name, e.checksum) for e in entries)],
+                "files": {entry.name: entry.checksum for entry in entries},
+                "entries": [entry.model_dump(mode="json") for entry in entries],
+                "products": products,
+                "extras": extras,
+                "has_positions": used[0].part.has_positions,
+            },
+        )
+
+    def _sort_out(self) -> tuple[list[Entry], list[Content], list[Content], bool]:
+        """The entries that stay, the contents to add, those set aside, and whether any went."""
+        delivery, source = self._delivery, self._source
+        before = delivery.previous.manifest.parameters if delivery.previous else {}
+        now = source.model_dump(mode="json")
+        is_replay = delivery.details.get("revision") != REVISION or any(
+            before.get(setting) != now.get(setting) for setting in MERGING
+        )
+        entries = [Entry(**entry) for entry in delivery.details.get("entries", ())]
+        contents = [
+            Content(*content) for content in delivery.details.get("deliveries", ()) if entries
+        ]
+        unfinished = {file.name for file in delivery.present} - {c.name for c in self._offered}
+
+        def is_covered(name: str) -> bool:
+            if source.path is None:
+                return name == (source.table or "query")
+            return inbox.would_find(delivery.project, source.path, name)
+
+        def stays(name: str, checksum: str) -> bool:
+            if source.mirrors:
+                return Content(name, checksum) in self._offered or name in unfinished
+            return is_covered(name)
+
+        staying = [content for content in contents if stays(*content)]
+        dormant = [] if source.mirrors else [c for c in contents if not stays(*c)]
+        latest = dict(staying)
+        arrivals = [
+            content for content in self._offered if latest.get(content.name) != content.checksum
+        ]
+        if is_replay:
+            return [], staying + arrivals, dormant, False
+        held = [entry for entry in entries if stays(entry.name, entry.checksum)]
+        return held, arrivals, dormant, len(held) < len(entries)
+
+    def _stage_all(self, queue: list[Content], held: list[Entry]) -> list[Entry]:
+        """Stage each content. Those whose dates read both ways wait for the others to settle it."""
+
+        def order_of(entries: list[Entry]) -> DateOrder | None:
+            orders = {
+                entry.part.date_order: entry.name for entry in entries if entry.part.date_order
+            }
+            if len(orders) > 1:
+                raise InputError(
+                    f"{orders['day_first']} has the day first and {orders['month_first']} the "
+                    "month. "
+                    "A source has one `date_order`, so give one of them its own source."
+                )
+            return self._source.date_order or next(iter(orders), None)
+
+        known = order_of(held)
+        staged: dict[Content, Entry] = {}
+        pool = ThreadPoolExecutor(min(MOST_FILES_AT_ONCE, threads.thread_count()))
+        try:
+            for may_wait in (True, False):
+                waiting = [content for content in dict.fromkeys(queue) if content not in staged]
+                futures = [(c, pool.submit(self._stage, c, known)) for c in waiting]
+                for content, future in progress.track("reading files", futures):
+                    if not (may_wait and isinstance(future.exception(), UnsettledDatesError)):
+                        staged[content] = future.result()
+                known = order_of([*held, *staged.values()])
+        finally:
+            pool.shutdown(cancel_futures=True)
+        return [staged[content].model_copy() for content in queue]
+
+    def _stage(self, content: Content, date_order: DateOrder | None) -> Entry:
+        settings = self._source.model_dump(mode="json", include=READING)
+        name = f"parts/{files.fingerprint(REVISION, settings, date_order, content)}"
+        if not (self._home / name).exists():
+            with files.draft(self._delivery.store.scratch) as folder:
+                file = File(self._original(content), content.name)
+                part = stage(file, self._source, date_order, folder)
+                (folder / "part.json").write_text(part.model_dump_json(), "utf-8")
+                files.move_into_place(folder, self._home / name)
+        part = Part.model_validate_json((self._home / name / "part.json").read_bytes())
+        lines = f"{name}/{LINES}"
+        return Entry(**content._asdict(), folder=name, part=part, live=lines, kept=lines)
+
+    def _original(self, content: Content) -> Path:
+        """The store's copy of a file, from which it can be read again under other settings."""
+        kept = self._home / "originals" / content.checksum
+        if kept.exists():
+            return kept
+        if content not in self._offered:
+            raise InputError(f"The stored copy of {content.name} is missing: {kept}")
+        file = self._offered[content]
+        if not self._delivery.keeps_originals:
+            return file.path
+        with files.draft(self._delivery.store.scratch) as folder:
+            shutil.copyfile(file.path, folder / "copy")
+            if self._source.path and not self._delivery.checksums.is_unchanged(file):
+                raise file.error(
+                    "it changed while it was being read. Run again when it is finished."
+                )
+            files.move_into_place(folder / "copy", kept)
+        return kept
+
+    def _products(self) -> Content | None:
+        """The product table in the inbox or, failing that, as it was last loaded."""
+        delivery, file = self._delivery, self._delivery.products_file
+        if file and file in delivery.finished:
+            self._offered[content := Content(file.name, delivery.finished[file])] = file
+            return content
+        if self._source.products and not delivery.details.get("products"):
+            raise InputError(f"{self._source.products.path} is missing or still being written.")
+        return Content(*delivery.details["products"]) if self._source.products else None
+
+    def _rejects(self, entry: Entry) -> pl.DataFrame:
+        if not entry.part.rows_rejected:
+            return accounts.NO_REJECTS
+        return pl.read_parquet((self._home / entry.folder / REJECTS).read_bytes())
+
+
+def _account(entry: Entry) -> accounts.Account:
+    return accounts.Account(
+        file=entry.name,
+        rows_loaded=entry.part.rows_usable - entry.rows_duplicate,
+        rows_duplicate=entry.rows_duplicate,
+        rows_rejected=entry.part.rows_rejected,
+        rows_replaced=entry.rows_replaced,
+        checksum=entry.checksum,
+        notes=entry.part.notes,
+    )
+
+
+def _filter_notes(
+    database: Database, source: ItemSource, query: str, lines: list[Path], spellings: pl.DataFrame
+) -> list[str]:
+    if not (source.where or source.exclude_items):
+        return []
+    database.register("spellings", spellings)
+    database.execute(f"CREATE VIEW lines AS FROM {parquet_scan(lines, 'union_by_name = true')}")
+    try:
+        ((loaded, left),) = database.rows(
+            "SELECT (SELECT count(*) FROM lines WHERE fate IS NULL), (SELECT count(*) FROM "
+            f"({query}))"
+        )
+    except QueryError as error:
+        raise InputError(f"where: {error.cause}") from None
+    if not left:
+        raise InputError(f"`where` and `exclude_items` leave none of the {loaded:,} lines.")
+    return [f"Lines that `where` and `exclude_items` leave out: {loaded - left:,}."]
+
+
+def _headline(entries: list[Entry], spellings: pl.DataFrame) -> str:
+    rows = counted(sum(entry.rows_kept for entry in entries), "row")
+    items = counted(spellings["item"].n_unique(), "item")
+    names = counted(len({entry.name for entry in entries}), "file")
+    times = [time for e in entries for time in (e.part.first_time, e.part.last_time) if time]
+    period = f", {min(times):%Y-%m-%d} to {max(times):%Y-%m-%d}" if times else ""
+    return f"{rows} with {items}, from {names}{period}"

@@ -1,0 +1,143 @@
+"""Sources with one row per thing, which are replaced whole."""
+
+from pathlib import Path
+
+from lodeflow.config.sources import Source
+from lodeflow.errors import InputError
+from lodeflow.ingest import accounts, habits
+from lodeflow.ingest.cells import Cells, staging_database
+from lodeflow.ingest.delivery import Delivery
+from lodeflow.ingest.grid import key
+from lodeflow.ingest.readers import read_source_file
+from lodeflow.ingest.text import File
+from lodeflow.store import files
+from lodeflow.store.database import Database, identifier, literal, script
+from lodeflow.store.records import Summary
+from lodeflow.store.result import Result
+from lodeflow.wording import counted
+
+
+def load_table(delivery: Delivery, offered: dict[File, str], folder: Path) -> Result:
+    """Read all the files as text, and then give each column the type that all its values fit."""
+    source = delivery.source
+    for file in delivery.present:
+        if file not in offered:
+            raise file.error("it is still being written.")
+    names: dict[str, str] = {}
+    ledger, rejects, marks = [], [], set()
+    with staging_database() as database:
+        for number, (file, checksum) in enumerate(offered.items()):
+            cells = Cells(database, read_source_file(file, source)[0])
+            cells.make_whole(folder / f"{number}.parquet")
+            marks.add(_take_rows(cells, source, f"file_{number}", names))
+            counts = dict(database.rows(f"SELECT fate, count(*) FROM file_{number} GROUP BY ALL"))
+            bad = (
+                f"SELECT line, reason, raw FROM file_{number} WHERE fate = 'rejected' ORDER BY line"
+            )
+            rejects.append(database.frame(bad))
+            noted = [
+                f"{fate} skipped: {counts[fate]:,}"
+                for fate in ("empty rows", "totals")
+                if fate in counts
+            ]
+            usable, rejected = counts.get(None, 0), counts.get("rejected", 0)
+            ledger.append(
+                accounts.Account(
+                    file.name, usable, 0, rejected, 0, checksum, cells.grid.notes + noted
+                )
+            )
+        accounts.refuse_too_many_rejects(
+            source, [(a.file, a.rows_loaded, bad) for a, bad in zip(ledger, rejects, strict=True)]
+        )
+        if not (rows := sum(account.rows_loaded for account in ledger)):
+            raise InputError("There are no rows to load.")
+        if {"point", "comma"} <= marks:
+            raise InputError("Some files have decimal points and others decimal commas.")
+        parts = [
+            f"SELECT *, {n} AS file FROM file_{n} WHERE fate IS NULL" for n in range(len(offered))
+        ]
+        database.execute(f"CREATE VIEW table_rows AS {' UNION ALL BY NAME '.join(parts)}")
+        written = folder / "rows.parquet"
+        database.write(_typed_rows(database, source, names, "comma" in marks), written)
+    stored = delivery.home / "parts" / f"{files.checksum(written)}.parquet"
+    files.move_into_place(written, stored)
+
+    loads = accounts.loads_table(ledger)
+    contents = {file.name: checksum for file, checksum in offered.items()}
+    return Result(
+        tables={
+            source.main_table: [stored],
+            "loads": loads,
+            "rejects": accounts.rejects_table(list(zip(contents, rejects, strict=True))),
+        },
+        summary=Summary(
+            headline=f"{counted(rows, 'row')} of {counted(len(names), 'column')}",
+            notes=accounts.notes_on(loads),
+        ),
+        details={"deliveries": list(contents.items()), "files": contents},
+    )
+
+
+def _take_rows(cells: Cells, source: Source, table: str, names: dict[str, str]) -> str | None:
+    """Copy one file into `table`, and add its columns to `names`. Returns its decimal mark."""
+    grid = cells.grid
+    places = range(len(grid.names))
+    entity = grid.place(source.roles["entity"][0]) if source.roles else None
+    columns: dict[str, str] = {}
+    for place in places:
+        name = (
+            grid.names[grid.place(grid.names[place])] if grid.names[place] else f"column{place + 1}"
+        )
+        stored = f"x_{key(name)}"
+        if stored in columns:
+            stored = f"y_{name}"  # two columns of this file differ only in punctuation
+        names.setdefault(stored, name)
+        value = f"tidy(c{place})" if cells.is_text(place) else f"c{place}"
+        if place == entity:
+            rows = f"FROM cells WHERE NOT is_total({cells.text(place)})"
+            value = habits.study_ids(cells, rows, place).read(cells.text(place))
+        columns[stored] = f"{value} AS {identifier(stored)}"
+    blank_entity = "NULL"
+    if entity is not None:
+        reason = literal(f"{grid.names[entity]}: it is blank")
+        blank_entity = f"CASE WHEN tidy({cells.text(entity)}) IS NULL THEN {reason} END"
+    texts = ", ".join(map(cells.text, places))
+    query = script(
+        "staging/table_rows",
+        texts=texts,
+        columns=", ".join(columns.values()),
+        first=cells.text(0),
+        blank_entity=blank_entity,
+    )
+    cells.database.execute(f"CREATE TABLE {table} AS {query}")
+    usable = f"FROM cells WHERE line IN (SELECT line FROM {table} WHERE fate IS NULL)"
+    return habits.study_numbers(cells, usable, _numeric_places(cells, usable, entity), source)
+
+
+def _numeric_places(cells: Cells, rows: str, entity: int | None) -> list[int]:
+    """The text columns in which every value is a number under one of the decimal marks."""
+    places = [p for p in range(len(cells.grid.names)) if cells.is_text(p) and p != entity]
+    tests = [
+        f"bool_and(coalesce(point_number(c{p}), comma_number(c{p})) NOTNULL OR is_missing(c{p}))"
+        for p in places
+    ]
+    verdicts = cells.database.rows(f"SELECT {', '.join(tests)} FROM ({rows})")[0] if places else ()
+    return [place for place, is_numeric in zip(places, verdicts, strict=True) if is_numeric]
+
+
+def _typed_rows(database: Database, source: Source, names: dict[str, str], has_commas: bool) -> str:
+    number = "comma_number" if has_commas else "point_number"
+    entity = f"x_{key(source.roles['entity'][0])}" if source.roles else None
+    stored_types = database.columns("FROM table_rows")
+    texts = [identifier(s) for s in names if stored_types[s] == "VARCHAR" and s != entity]
+    types = {}
+    if texts:
+        types = dict(
+            database.rows(script("staging/column_types", columns=", ".join(texts), number=number))
+        )
+    columns = []
+    for stored, name in names.items():
+        kind, value = types.get(stored, "VARCHAR"), identifier(stored)
+        value = value if kind == "VARCHAR" else f"nullif({number}({value}), 'nan')::{kind}"
+        columns.append(f"{value} AS {identifier(name)}")
+    return f"SELECT {', '.join(columns)} FROM table_rows AS found ORDER BY found.file, found.line"

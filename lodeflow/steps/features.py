@@ -1,0 +1,76 @@
+"""The `features` step: a row of numbers per customer, now or at labelled cut-offs in the past."""
+
+from datetime import UTC, datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+import polars as pl
+
+from lodeflow.config.base import write_duration
+from lodeflow.config.steps import FeaturesStep, Label
+from lodeflow.errors import InputError, TooLittleDataError
+from lodeflow.steps.job import Job
+from lodeflow.store.database import Database, script
+from lodeflow.store.records import Summary
+from lodeflow.store.result import Result
+from lodeflow.wording import counted, percent
+
+DEFAULT_CUTOFFS = 4
+INSTANT = timedelta(microseconds=1)
+
+
+def run(job: Job[FeaturesStep]) -> Result:
+    label, source = job.step.label, job.input
+    details: dict[str, object] = {"weeks": job.step.weeks}
+    with Database() as database:
+        database.execute(script("features/baskets", transactions=source.sql()))
+        ((earliest, latest, anonymous),) = database.rows(
+            "SELECT min(occurred_at), max(last_line_at), sum(lines) FILTER (customer IS NULL) "
+            "FROM baskets"
+        )
+        query, parameters = script("features/customers"), {}
+        cutoffs = [(latest, latest + INSTANT)]
+        if label:
+            cutoffs = _cutoffs(label, earliest, latest, source.manifest.parameters["timezone"])
+            details["active_days"] = (label.active_within or label.churn) / timedelta(days=1)
+            query = script("features/churn", customers=query)
+            parameters = {"horizon": label.churn, "active_days": details["active_days"]}
+        database.register("cutoffs", pl.DataFrame(cutoffs, ["as_of", "boundary"], orient="row"))
+        features = database.frame(query, parameters)
+        database.register("features", features)
+        weeks = database.frame(script("features/weeks"), {"weeks": job.step.weeks})
+
+    headline = f"{counted(len(features), 'customer')} as of {latest:%Y-%m-%d}"
+    if label:
+        share = int(features["churn"].sum()) / max(len(features), 1)
+        headline = (
+            f"{counted(len(features), 'row')} of active customers at "
+            f"{counted(len(cutoffs), 'cut-off')}; "
+            f"{percent(share)} then bought nothing for {write_duration(label.churn)}"
+        )
+    notes = [f"Lines left out for having no customer: {anonymous:,}."] if anonymous else []
+    return Result(
+        {"features": features, "weeks": weeks}, Summary(headline=headline, notes=notes), details
+    )
+
+
+def _cutoffs(
+    label: Label, earliest: datetime, latest: datetime, zone: str
+) -> list[tuple[datetime, datetime]]:
+    """Pairs (as_of, the first instant that the label sees), each with a whole period after."""
+    covers = f"The data runs from {earliest:%Y-%m-%d} to {latest:%Y-%m-%d %H:%M} UTC"
+    period = write_duration(label.churn)
+    if not label.cutoffs:
+        periods = min(DEFAULT_CUTOFFS, (latest - earliest) // label.churn)
+        if not periods:
+            raise TooLittleDataError(f"{covers}, which is less than the churn period of {period}.")
+        times = [latest - back * label.churn for back in range(periods, 0, -1)]
+        return [(as_of, as_of + INSTANT) for as_of in times]
+    cutoffs = []
+    for day in sorted(label.cutoffs):
+        as_of = datetime.combine(day, time(), ZoneInfo(zone)).astimezone(UTC).replace(tzinfo=None)
+        if not earliest < as_of <= latest - label.churn:
+            raise InputError(
+                f"{covers}. The cut-off {day} needs data before it, and {period} after it."
+            )
+        cutoffs.append((as_of, as_of))
+    return cutoffs

@@ -1,0 +1,23 @@
+"""The `score` step: a trained model applied to the customers who are active now."""
+
+import polars as pl
+
+from lodeflow.config.steps import ScoreStep
+from lodeflow.steps.job import Job, code_of
+from lodeflow.store.records import Summary
+from lodeflow.store.result import Result
+from lodeflow.wording import counted
+
+
+def run(job: Job[ScoreStep]) -> Result:
+    trained = job.inputs["model"]
+    details = trained.manifest.details
+    # The model saw only active customers, and the others would top the list long after they left.
+    active = job.input.frame().filter(pl.col("recency_days") <= details["active_days"])
+    scores = code_of(trained.manifest.kind).predict(trained, job.input, active)
+    predictions = pl.DataFrame(
+        {"entity": active["entity"], "prediction": scores >= details["threshold"], "score": scores}
+    ).sort("score", descending=True, maintain_order=True)
+    flagged = predictions["prediction"].sum()
+    headline = f"{flagged:,} of {counted(len(active), 'active customer')} are at risk"
+    return Result({"predictions": predictions}, Summary(headline=headline))

@@ -1,0 +1,92 @@
+"""Settings that suit a loaded source, found by trying them."""
+
+import re
+from contextlib import suppress
+from math import ceil
+from typing import Any
+
+import polars as pl
+
+from lodeflow import progress
+from lodeflow.config.steps import STEP_KINDS
+from lodeflow.errors import BudgetError
+from lodeflow.steps.job import Job
+from lodeflow.store.database import Database, script
+from lodeflow.store.version import Version
+
+SUPPORTS = (0.5, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001, 0.0005)
+CONFIDENCES = (0.5, 0.3, 0.2, 0.1)
+LEAST_COUNT = 5
+USEFUL_LIFT = 1.2
+ENOUGH_TO_CHOOSE_FROM = 300
+ENOUGH_TO_READ = 30
+TRIAL_BUDGET = 1_000_000
+ORDINARY_BASKET = 50
+NO_GOODS = re.compile(
+    r"(.* )?(postage|shipping|carriage|delivery|fuel|petrol|gasoline|coupons?|vouchers?|discount"
+    r"|fees?|charges|commission|deposit|adjust\w*)( .*)?|manual|samples|none|unknown|test",
+    re.IGNORECASE,
+)
+
+
+def suit_rules(source: Version, given: dict[str, Any]) -> dict[str, Any]:
+    """Thresholds for a few hundred short rules. What is `given` stands."""
+    settings = {"min_confidence": CONFIDENCES[-1], "max_length": 3} | given
+    support, useful = _lower_support(source, "rules", settings, pl.col("lift") >= USEFUL_LIFT)
+    readable = (c for c in CONFIDENCES if (useful["confidence"] >= c).sum() >= ENOUGH_TO_READ)
+    return (
+        {"min_support": support}
+        | settings
+        | {"min_confidence": next(readable, CONFIDENCES[-1])}
+        | given
+    )
+
+
+def suit_sequences(source: Version, given: dict[str, Any]) -> dict[str, Any]:
+    """A threshold for a few hundred journeys. Longer ones through baskets run to millions."""
+    settings = {"max_length": 3 if source.manifest.kind == "events" else 2} | given
+    support, _ = _lower_support(source, "sequences", settings, pl.col("size") > 1)
+    return {"min_support": support} | settings
+
+
+def _lower_support(
+    source: Version, kind: str, settings: dict[str, Any], is_useful: pl.Expr
+) -> tuple[float, pl.DataFrame]:
+    """Lower the support until there are enough useful rows, or too few cases behind each."""
+    best = SUPPORTS[0], pl.DataFrame(schema={"confidence": pl.Float64})
+    with suppress(BudgetError):
+        for support in progress.track("trying thresholds", SUPPORTS):
+            trial = {"min_support": support, "max_patterns": TRIAL_BUDGET} | settings
+            step = STEP_KINDS[kind].checked(kind=kind, input="file", **trial)
+            result = Job(kind, step, {"input": source}).run()
+            table, count = result.tables[kind], ceil(support * result.details["population"])
+            assert isinstance(table, pl.DataFrame)
+            if support < SUPPORTS[0] and count < (LEAST_COUNT if len(best[1]) else 2):
+                break
+            best = support, table.filter(is_useful)
+            if len(best[1]) >= ENOUGH_TO_CHOOSE_FROM:
+                break
+    return best
+
+
+def wholesale_limit(source: Version) -> int | None:
+    """A `max_basket_size`, if some baskets are many times the usual size."""
+    with Database() as database:
+        sizes = database.record(script("mining/basket_sizes", transactions=source.sql()))
+    limit = max(ORDINARY_BASKET, 10 * ceil(0.6 * (sizes["median"] or 0)))
+    return limit if (sizes["largest"] or 0) > limit else None
+
+
+def churn_days(source: Version) -> int:
+    """Whole weeks in which four in five returning customers return, as far as the data allows."""
+    with Database() as database:
+        found = database.record(script("features/gaps", transactions=source.sql()))
+    if found["span_days"] < 28 or not found["long_gap_days"]:
+        return 28
+    return 7 * int(min(ceil(found["long_gap_days"] / 7), found["span_days"] // 28))
+
+
+def doubtful_items(source: Version) -> list[tuple[str, str]]:
+    """The items, with their labels, that sound like charges or corrections."""
+    rows = source.frame("items")["item", "label"].rows()
+    return [(item, label) for item, label in rows if len(label) < 30 and NO_GOODS.fullmatch(label)]

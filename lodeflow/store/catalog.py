@@ -1,0 +1,79 @@
+"""Publishing `warehouse.duckdb`.
+
+It is a symlink to a small catalog of views. Every publication writes a new catalog and swaps the
+link, so an open connection neither blocks a run nor sees one half done.
+"""
+
+import fcntl
+from pathlib import Path
+
+from lodeflow.store import files
+from lodeflow.store.database import Database, literal
+from lodeflow.store.records import State
+from lodeflow.store.store import Store
+from lodeflow.store.views import create_views
+
+LINK = "warehouse.duckdb"
+
+
+def publish_catalog(store: Store, state: State) -> list[str]:
+    """Point the warehouse at `state`. Returns a note on each catalog that holds someone's work."""
+    link, catalogs = store.root / LINK, store.root / "catalogs"
+    _rescue(link, catalogs)
+    catalog = _next_catalog(catalogs)
+    with files.draft(store.scratch) as folder:
+        with Database() as database:
+            # Clients before DuckDB 2 open only the oldest storage version.
+            database.execute(
+                f"ATTACH {literal(folder / LINK)} AS warehouse (STORAGE_VERSION 'v1.0.0');"
+                "USE warehouse"
+            )
+            create_views(database, store, state)
+        files.write_whole(files.checksum(folder / LINK), _receipt(catalog), store.scratch)
+        files.move_into_place(folder / LINK, catalog)
+        (folder / "link").symlink_to(catalog.relative_to(store.root))
+        files.move_into_place(folder / "link", link)
+    published = {receipt.read_text() for receipt in catalogs.glob("*.sha256")}
+    return [
+        f"Someone saved work in an earlier warehouse, which is kept as data/catalogs/{old.name}. "
+        "Delete it when that work is safe elsewhere."
+        for old in sorted(catalogs.glob("*.duckdb"))
+        if old != catalog and _retire(old, published)
+    ]
+
+
+def _next_catalog(catalogs: Path) -> Path:
+    numbers = [int(path.stem) for path in catalogs.glob("*.duckdb") if path.stem.isdecimal()]
+    return catalogs / f"{max(numbers, default=0) + 1}.duckdb"
+
+
+def _receipt(catalog: Path) -> Path:
+    return catalog.with_suffix(".sha256")
+
+
+def _log(catalog: Path) -> Path:
+    return catalog.with_name(f"{catalog.name}.wal")
+
+
+def _rescue(link: Path, catalogs: Path) -> None:
+    """Move aside what the swap would destroy, or replay into the wrong catalog."""
+    catalogs.mkdir(exist_ok=True)
+    old = link.resolve()
+    if link.is_file() and not link.is_symlink():  # a copy that followed links leaves a plain file
+        old = link.replace(_next_catalog(catalogs))
+    if _log(link).exists():  # DuckDB 1.x keeps its log beside the link
+        _log(link).replace(_log(old))
+
+
+def _retire(catalog: Path, published: set[str]) -> bool:
+    """Delete a catalog that is as it was published. Returns whether someone has written to it."""
+    if _log(catalog).exists() or files.checksum(catalog) not in published:
+        return True
+    with catalog.open("rb") as file:
+        try:
+            fcntl.lockf(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except OSError:
+            return False  # It is open for writing, and its holder may yet save something.
+        catalog.unlink()
+    _receipt(catalog).unlink(missing_ok=True)
+    return False

@@ -1,0 +1,154 @@
+"""The one gateway to DuckDB."""
+
+import re
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+from glob import escape
+from importlib.resources import files
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+from uuid import uuid4
+
+import duckdb
+
+from lodeflow.errors import LodeflowError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Parameters = Mapping[str, object] | None
+FOREIGN_TO_POLARS = re.compile(r"\b(INTERVAL|MAP|TIME WITH TIME ZONE|UNION|VARIANT|BIT|BIGNUM)\b")
+
+
+class QueryError(LodeflowError):
+    """A statement that DuckDB refused, in DuckDB's words, which quote the failing line."""
+
+    @property
+    def cause(self) -> str:
+        """The message without the quoted statement, for SQL that the user did not write whole."""
+        return " ".join(str(self).split("\n\nLINE ")[0].split())
+
+
+def literal(text: object) -> str:
+    """Text as an SQL string."""
+    return "'" + str(text).replace("'", "''") + "'"
+
+
+def identifier(name: str) -> str:
+    """Text as an SQL name."""
+    return '"' + name.replace('"', '""') + '"'
+
+
+def parquet_scan(paths: Iterable[Path], *options: str) -> str:
+    """A table function over exactly these files."""
+    # DuckDB would read [ and * in a path as a glob, and a folder named `a=b` as a column.
+    listed = ", ".join(literal(escape(str(path))) for path in paths)
+    return f"read_parquet([{listed}], {', '.join(['hive_partitioning = false', *options])})"
+
+
+def script(name: str, /, **fragments: object) -> str:
+    """The file `sql/<name>.sql`, with each `{{ key }}` replaced by a fragment of SQL."""
+    return re.sub(r"\{\{ (\w+) \}\}", lambda match: str(fragments[match[1]]), _read_script(name))
+
+
+def script_names(folder: str) -> list[str]:
+    """The names, for `script`, of the files in `sql/<folder>`."""
+    entries = files("lodeflow.sql").joinpath(folder).iterdir()
+    return sorted(f"{folder}/{e.name[:-4]}" for e in entries if e.name.endswith(".sql"))
+
+
+@cache
+def _read_script(name: str) -> str:
+    return files("lodeflow.sql").joinpath(f"{name}.sql").read_text(encoding="utf-8")
+
+
+class Database:
+    """A private in-memory DuckDB, or with `path` a read-only view of a database file."""
+
+    def __init__(self, path: Path | None = None) -> None:
+        settings: dict[str, Any] = {
+            "autoinstall_known_extensions": False,
+            "temp_directory": str(Path(tempfile.gettempdir(), f"lodeflow-{uuid4().hex}")),
+        }
+        with _translated():
+            self._connection = duckdb.connect(path or ":memory:", bool(path), settings)
+        self.execute(
+            "SET TimeZone = 'UTC'; SET enable_progress_bar = false;"
+            "SET python_enable_replacements = false"
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._connection.close()
+
+    def execute(self, sql: str, parameters: Parameters = None) -> None:
+        with _translated():
+            self._connection.execute(sql, parameters)
+
+    def rows(self, sql: str, parameters: Parameters = None) -> list[tuple[Any, ...]]:
+        with _translated():
+            return self._connection.execute(sql, parameters).fetchall()
+
+    def record(self, sql: str, parameters: Parameters = None) -> dict[str, Any]:
+        """The one row of a query, by column name."""
+        (row,) = self.rows(sql, parameters)
+        return {
+            column[0]: value
+            for column, value in zip(self._connection.description, row, strict=True)
+        }
+
+    def frame(self, sql: str, parameters: Parameters = None) -> "pl.DataFrame":
+        import polars as pl
+
+        with _translated():
+            relation = self._connection.sql(sql, params=parameters)
+            table: pl.DataFrame = (
+                pl.DataFrame() if relation is None else _fit_for_polars(relation).pl()
+            )
+            return table
+
+    def columns(self, sql: str) -> dict[str, str]:
+        """The names and types of a query's columns."""
+        with _translated():
+            relation = self._connection.sql(sql)
+            return dict(zip(relation.columns, map(str, relation.types), strict=True))
+
+    def check_expression(self, sql: str) -> None:
+        """Refuse text that is not one expression, and so could break out of its brackets."""
+        with _translated():
+            duckdb.SQLExpression(sql)
+
+    def register(self, name: str, table: object) -> None:
+        """Make a frame, an Arrow table or an Arrow stream queryable."""
+        self._connection.register(name, table)
+
+    def write(self, sql: str, path: Path, parameters: Parameters = None) -> None:
+        """Save a query's rows as Parquet."""
+        self.execute(f"COPY (\n{sql}\n) TO {literal(path)} (FORMAT parquet)", parameters)
+
+
+def _fit_for_polars(relation: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
+    """Turn the columns for whose type Polars has no equal into text."""
+    casts = ["::VARCHAR" if FOREIGN_TO_POLARS.search(str(kind)) else "" for kind in relation.types]
+    if not any(casts):
+        return relation
+    named = enumerate(zip(relation.columns, casts, strict=True), 1)
+    return relation.project(
+        ", ".join(f"#{n}{cast} AS {identifier(name)}" for n, (name, cast) in named)
+    )
+
+
+@contextmanager
+def _translated() -> Iterator[None]:
+    try:
+        yield
+    except duckdb.Error as error:
+        raise QueryError(str(error)) from None
+    except RuntimeError as error:
+        if isinstance(error.__cause__, KeyboardInterrupt):
+            raise KeyboardInterrupt from None
+        raise

@@ -1,0 +1,55 @@
+"""Writing files and folders so that they are whole or absent."""
+
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from uuid import uuid4
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def fingerprint(*facts: object) -> str:
+    """A checksum of anything that JSON can hold."""
+    return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
+
+
+@contextmanager
+def draft(scratch: Path) -> Iterator[Path]:
+    """An empty folder, which is deleted afterwards unless it was moved into place."""
+    folder = scratch / uuid4().hex
+    folder.mkdir(parents=True)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def move_into_place(finished: Path, destination: Path) -> None:
+    """Rename a file or folder once its bytes are on the disk, so that a power cut tears nothing."""
+    if not finished.is_symlink():
+        for path in [*finished.rglob("*"), finished]:
+            _sync(path)
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    finished.replace(destination)
+    _sync(destination.parent)
+
+
+def write_whole(text: str, destination: Path, scratch: Path) -> None:
+    with draft(scratch) as folder:
+        (folder / "file").write_text(text, encoding="utf-8")
+        move_into_place(folder / "file", destination)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

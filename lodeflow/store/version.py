@@ -1,0 +1,49 @@
+"""Reading one version."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lodeflow.store.database import Database, identifier, parquet_scan
+from lodeflow.store.records import Manifest, StoredTable, VersionId
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+def table_sql(root: Path, tables: dict[str, StoredTable], name: str) -> str:
+    """A query for the rows of one of `tables`."""
+    table = tables[name]
+    if table.query is None:
+        scan = parquet_scan((root / file for file in table.files), "union_by_name = true")
+        return f"SELECT * FROM {scan}"
+    stored = [
+        f"{identifier(other)} AS NOT MATERIALIZED ({table_sql(root, tables, other)})"
+        for other in tables
+        if tables[other].query is None
+    ]
+    return f"WITH {', '.join(stored)}\nSELECT * FROM (\n{table.query}\n)"
+
+
+@dataclass(frozen=True)
+class Version:
+    """An immutable result of a source or a step."""
+
+    root: Path
+    id: VersionId
+    manifest: Manifest
+
+    @property
+    def is_source(self) -> bool:
+        return self.id.startswith("loads/")
+
+    def sql(self, table: str | None = None) -> str:
+        """A query for the rows of a table, by default the main one."""
+        return table_sql(self.root, self.manifest.tables, table or self.manifest.main_table)
+
+    def frame(self, table: str | None = None) -> "pl.DataFrame":
+        with Database() as database:
+            return database.frame(self.sql(table))
+
+    def read_bytes(self, file: str) -> bytes:
+        return (self.root / self.id / file).read_bytes()

@@ -1,0 +1,9 @@
+-- The usual and the largest number of distinct items in a basket.
+WITH sizes AS (
+    SELECT count(DISTINCT item) AS size
+    FROM ({{ transactions }})
+    WHERE coalesce(quantity > 0, true)
+    GROUP BY basket
+)
+
+SELECT median(size) AS median, max(size) AS largest FROM sizes

@@ -1,0 +1,17 @@
+-- One row per text column of a table, with the narrowest type that loses nothing of any value.
+-- Leading zeros, a plus sign and very long digit strings mark ids.
+WITH cells AS (
+    SELECT DISTINCT name, trim(text) AS text
+    FROM (UNPIVOT (SELECT {{ columns }} FROM table_rows) ON COLUMNS(*) INTO NAME name VALUE text)
+    WHERE NOT is_missing(text)
+)
+
+SELECT
+    name,
+    CASE
+        WHEN bool_or(regexp_matches(text, '^[-+]?0\d|^\+|^\d{16,}$|^\d+[eE]\d+$|_') OR NOT isfinite(coalesce({{ number }}(text), 'nan'))) THEN 'VARCHAR'
+        WHEN bool_and(regexp_full_match(text, '-?\d{1,15}')) THEN 'BIGINT'
+        ELSE 'DOUBLE'
+    END AS type
+FROM cells
+GROUP BY name

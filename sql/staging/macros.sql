@@ -1,0 +1,59 @@
+CREATE OR REPLACE MACRO tidy(text) AS nullif(trim(text), '');
+
+-- How tools write a missing value. Only numbers and customers are read with this, never items.
+CREATE OR REPLACE MACRO is_missing(text) AS
+    lower(trim(text)) IN ('', 'na', 'n/a', '#n/a', 'null', 'nan', 'none', '\n', '-', '–', '?');
+
+CREATE OR REPLACE MACRO is_total(text) AS regexp_full_match(
+    lower(text),
+    '\s*((grand |sub-?)?totals?|totale?s?|totaal|sum|summe|gesamt(summe)?|somme)(\s*[:(].*|\s*)'
+);
+
+CREATE OR REPLACE MACRO spelling_of(item) AS
+    nfc_normalize(regexp_replace(item, '^[\s\pZ\x{200B}\x{FEFF}]+|[\s\pZ\x{200B}\x{FEFF}]+$', '', 'g'));
+
+-- Items with one key are one item.
+CREATE OR REPLACE MACRO item_key(item, case_sensitive) AS CASE
+    WHEN case_sensitive THEN spelling_of(item)
+    ELSE replace(lower(upper(spelling_of(item))), 'ß', 'ss')
+END;
+
+-- "(1 234,50 €)" as "-1234,50": without currency and grouping spaces, and with the sign in front.
+CREATE OR REPLACE MACRO bare_number(text) AS regexp_replace(
+    regexp_replace(
+        replace(text, '−', '-'),
+        '[A-Z]{1,2}\$|\p{Sc}|[\s\pZ''’]|\b(EUR|USD|GBP|CHF|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|JPY|CNY|INR|BRL|MXN|ZAR|Kč|kr\.?|Rs\.?|Fr\.)|zł',
+        '',
+        'g'
+    ),
+    '^\(([^-]+)\)$|^([^-]+)-$',
+    '-\1\2'
+);
+
+CREATE OR REPLACE MACRO fits_point(bare) AS
+    regexp_full_match(bare, '[-+]?(\d*|[1-9]\d{0,2}(,\d{2,3})*,\d{3})(\.\d*)?([eE][-+]?\d+)?');
+
+CREATE OR REPLACE MACRO fits_comma(bare) AS
+    regexp_full_match(bare, '[-+]?(\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?([eE][-+]?\d+)?');
+
+CREATE OR REPLACE MACRO point_number(text) AS coalesce(
+    try_cast(text AS DOUBLE),
+    CASE WHEN fits_point(bare_number(text))
+        THEN try_cast(replace(bare_number(text), ',', '') AS DOUBLE)
+    END
+);
+
+CREATE OR REPLACE MACRO comma_number(text) AS CASE
+    WHEN regexp_full_match(text, '-?\d+(,\d+)?') THEN try_cast(replace(text, ',', '.') AS DOUBLE)
+    WHEN fits_comma(bare_number(text))
+        THEN try_cast(replace(replace(bare_number(text), '.', ''), ',', '.') AS DOUBLE)
+END;
+
+-- ISO 8601 without a zone, which needs no interpreting.
+CREATE OR REPLACE MACRO plain_time(text) AS CASE
+    WHEN regexp_full_match(text, '[12]\d\d\d-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?)?')
+        THEN try_cast(text AS TIMESTAMP)
+END;
+
+CREATE OR REPLACE MACRO in_utc(clock, zone) AS
+    CASE WHEN zone = 'UTC' THEN clock ELSE timezone('UTC', timezone(zone, clock)) END;

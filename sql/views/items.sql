@@ -1,0 +1,7 @@
+-- One row per item of a source.
+CREATE TABLE items (
+    source VARCHAR,
+    item VARCHAR,
+    label VARCHAR,
+    hierarchy VARCHAR[]
+);

@@ -1,0 +1,8 @@
+-- One row per scored entity. The score is the probability of the positive class.
+CREATE TABLE predictions (
+    step VARCHAR,
+    version INTEGER,
+    entity VARCHAR,
+    prediction VARCHAR,
+    score DOUBLE
+);

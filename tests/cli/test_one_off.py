@@ -1,0 +1,121 @@
+import json
+
+import pytest
+
+from tests.shop import purchases
+
+
+def rows(reply):
+    assert reply.status == 0, reply.err
+    return json.loads(reply.out)
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        ("tea,milk\nmilk\nmilk,tea\njam\n", []),
+        ("tea,milk\nmilk\nmilk,tea\njam\n", ["--kind", "baskets"]),
+        ("tea,milk,jam\n1,1,0\n0,1,0\n1,1,0\n0,0,1\n", []),
+        ("Made,today\nOrder ID,Product\n1,tea\n1,milk\n2,milk\n3,tea\n3,milk\n4,jam\n", []),
+        ("a,b\n1,tea\n1,milk\n2,milk\n3,tea\n3,milk\n4,jam\n", ["--basket", "a", "--item", "b"]),
+        (
+            "Ticket,Date,Item\n1,2026-01-01,tea\n1,2026-01-01,milk\n2,2026-01-01,milk\n"
+            "1,2026-01-02,tea\n1,2026-01-02,milk\n2,2026-01-02,jam\n",
+            [],
+        ),
+    ],
+    ids=["ragged", "stated", "one-hot", "guessed", "named", "till numbers"],
+)
+def test_rules_from_any_kind_of_file(shop, cli, content, options):
+    reply = cli(
+        "rules",
+        shop.deliver(content),
+        *options,
+        "--min-count",
+        2,
+        "--min-confidence",
+        0.9,
+        "--format",
+        "json",
+    )
+    assert [(r["antecedent"], r["consequent"], r["support"]) for r in rows(reply)] == [
+        (["tea"], ["milk"], 0.5)
+    ]
+
+
+def test_named_columns_still_leave_returns_out(shop, cli):
+    path = shop.deliver("a,b,Quantity\n1,tea,1\n2,tea,-1\n")
+    reply = cli(
+        "rules",
+        path,
+        "--basket",
+        "a",
+        "--item",
+        "b",
+        "--min-count",
+        1,
+        "--itemsets",
+        "--format",
+        "json",
+    )
+    assert [row["support_count"] for row in rows(reply)] == [1]
+
+
+def test_sequences_from_events(shop, cli):
+    path = shop.deliver("user,timestamp,page\nu,2026-01-01 10:00,home\nu,2026-01-01 10:20,cart\n")
+    for gap, found in (("20m", 3), ("19m", 2)):
+        assert (
+            len(
+                rows(cli("sequences", path, "--min-count", 1, "--max-gap", gap, "--format", "json"))
+            )
+            == found
+        )
+
+
+def test_without_a_threshold_one_is_chosen_and_told(shop, cli):
+    reply = cli("rules", shop.deliver(purchases(50)), "--format", "json")
+    assert (["tea"], ["milk"]) in [(row["antecedent"], row["consequent"]) for row in rows(reply)]
+    assert "No threshold was given" in reply.err
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ([], "Name its columns with --basket and --item"),
+        (["--basket", "foo", "--item", "bax"], 'Did you mean "bar"?'),
+        (["--min-support", "5"], "min_support: should be less than or equal to 1"),
+        (["--kind", "basket"], 'Did you mean "baskets"?'),
+    ],
+)
+def test_mistakes_exit_2(shop, cli, options, message):
+    status, out, err = cli("rules", shop.deliver("foo,bar\n7,tea\n"), *options)
+    assert (status, out) == (2, "")
+    assert message in err
+
+
+@pytest.mark.parametrize(
+    ("file", "support", "confidence", "found"),
+    [
+        ("baskets/groceries.csv", 0.001, 0.5, "5,668 rules from 13,492 itemsets in 9,835 baskets"),
+        ("retail/BreadBasket_DMS.csv", 0.005, 0.3, "39 rules from 125 itemsets in 9,531 baskets"),
+        (
+            "retail/Groceries_dataset.csv",
+            0.001,
+            0.1,
+            "131 rules from 750 itemsets in 14,963 baskets",
+        ),
+    ],
+)
+def test_public_files_give_the_known_counts(cli, public_data, file, support, confidence, found):
+    reply = cli(
+        "rules",
+        public_data / file,
+        "--min-support",
+        support,
+        "--min-confidence",
+        confidence,
+        "--format",
+        "json",
+    )
+    assert found in reply.err
+    assert f"{len(rows(reply)):,}" == found.split()[0]

@@ -1,0 +1,77 @@
+"""Items, their labels, the product table, and the filters of a source."""
+
+import pytest
+
+import lodeflow as lf
+from tests.shop import HEADER
+
+SPELLINGS = ["Café", "Café", "CAFÉ", " Café\t", "Cafe\N{COMBINING ACUTE ACCENT}", "Cafe"]
+PRODUCTS = {
+    "path": "data/inbox/products.csv",
+    "item": "sku",
+    "label": "name",
+    "hierarchy": ["aisle", "shelf"],
+}
+
+
+def sales(*items):
+    return HEADER + "".join(f"{n},{item},,2026-01-01,1,1\n" for n, item in enumerate(items))
+
+
+@pytest.mark.parametrize(
+    ("case_sensitive", "counts", "merged"),
+    [(False, {"Café": 5, "Cafe": 1}, 3), (True, {"Café": 4, "CAFÉ": 1, "Cafe": 1}, 2)],
+)
+def test_spellings_merge_into_the_commonest(shop, case_sensitive, counts, merged):
+    shop.configure(case_sensitive=case_sensitive)
+    shop.load(sales(*SPELLINGS))
+    assert dict(shop.sql("SELECT item, count(*) FROM transactions GROUP BY item")) == counts
+    assert shop.summary().notes[0].endswith(f": {merged}.")
+
+
+def test_a_label_is_the_commonest_on_purchases_then_the_first(shop):
+    shop.configure(columns={"basket": "b", "item": "i", "label": "l", "quantity": "q"})
+    shop.load("b,i,l,q\n1,7,Tea,1\n2,7,Chai,1\n3,7,damaged,-1\n4,7,damaged,-1\n5,8,,1\n")
+    assert shop.sql("SELECT item, label FROM items") == [("7", "Chai"), ("8", "8")]
+
+
+def test_the_product_table_gives_labels_and_a_hierarchy(shop):
+    shop.configure(products=PRODUCTS)
+    shop.deliver("sku,name,aisle,shelf\nA1,Tea,Drinks,Hot\n", "products.csv")
+    shop.load(sales("a1", "b2"))
+    assert shop.sql("SELECT item, label, hierarchy FROM items") == [
+        ("a1", "Tea", ["Drinks", "Hot"]),
+        ("b2", "b2", None),
+    ]
+    shop.load("sku,name,aisle,shelf\nA1,Chai,Drinks,Hot\n", "products.csv")
+    assert shop.sql("SELECT label FROM transactions ORDER BY item") == [("Chai",), ("b2",)]
+    with pytest.raises(lf.LodeflowError, match="several rows that differ"):
+        shop.load("sku,name,aisle,shelf\nA1,Chai,Drinks,Hot\nA1,Tea,Drinks,Hot\n", "products.csv")
+
+
+@pytest.mark.parametrize(
+    "choice",
+    [
+        {"exclude_items": ["post"]},
+        {"where": "Price < 10 -- postage is dear"},
+        {"where": "\"Sales Channel\" = 'shop'"},
+        {"where": "Date < '2026-01-02' and amount < 10"},
+    ],
+)
+def test_filters_keep_lines_out_but_count_them_as_loaded(shop, choice):
+    shop.configure(**choice)
+    shop.load(
+        HEADER.strip() + ",Sales Channel\n1,tea,,2026-01-01,1,2,shop\n1,POST,,2026-01-01,1,18,web\n"
+    )
+    assert shop.sql("SELECT item FROM transactions") == [("tea",)]
+    assert shop.sql("SELECT rows_loaded FROM loads") == [(2,)]
+
+
+@pytest.mark.parametrize(
+    ("where", "message"),
+    [("Prize > 1", 'where: .*"Prize"'), ("true); SELECT (1", "where: "), ("false", "leave none")],
+)
+def test_a_wrong_filter_is_named(shop, where, message):
+    shop.configure(where=where)
+    with pytest.raises(lf.LodeflowError, match=message):
+        shop.load(sales("tea"))

@@ -1,0 +1,55 @@
+"""Basket, event and table sources."""
+
+import polars as pl
+import pytest
+
+BASKETS = "SELECT list(item ORDER BY item) FROM transactions GROUP BY basket ORDER BY ALL"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "items"),
+    [
+        ("ragged.csv", "a,b\n\nb,,\n", "ab"),
+        ("semicolons.csv", 'a;"b"\r\nb\r\n', "ab"),
+        ("fimi.dat", "# a comment\n3 7 \n7\n", "37"),
+        ("one-hot.csv", "a,b,c\n1,1,0\n0,1,0\n", "ab"),
+        ("pandas.csv", ",a,b\n0,True,True\n1,False,True\n", "ab"),
+        ("one-hot.parquet", pl.DataFrame({"id": [7, 8], "a": [True, False], "b": [1, 1]}), "ab"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and "." in value else "",
+)
+def test_basket_files(shop, name, content, items):
+    shop.configure(kind="baskets", columns=None)
+    assert shop.load(content, name).sql(BASKETS) == [(list(items),), (list(items[1]),)]
+    assert shop.sql("SELECT rows_read FROM loads") == [(2,)]
+
+
+def test_spmf_has_positions_or_stamps_and_may_name_its_items(shop):
+    shop.configure(kind="events", columns=None, max_rejected=0.5)
+    shop.load("@ITEM=1=tea\n1 2 -1 3 -1 -2\n<10> 1 -1 <25> 2 -1 -2\nnonsense\n", "a.spmf")
+    assert shop.sql("SELECT right(entity, 1), position, item FROM events ORDER BY ALL") == [
+        ("2", 1, "2"),
+        ("2", 1, "tea"),
+        ("2", 2, "3"),
+        ("3", 10, "tea"),
+        ("3", 25, "2"),
+    ]
+    assert shop.sql("SELECT line, raw FROM rejects") == [(4, "data/inbox/a.spmf:4,nonsense")]
+
+
+def test_a_table_is_typed_on_purpose_and_replaced_whole(shop):
+    shop.configure(kind="table", columns={"entity": "ID"})
+    shop.load(
+        "Id;Zip;Age;Spend;Note\n7.0;01234;30;1.234,5;NA\n8.0;99999; ;2;ok\n\nTotal;;;1.236,5;\n"
+    )
+    assert shop.sql("FROM steps.sales") == [
+        ("7", "01234", 30, 1234.5, "NA"),
+        ("8", "99999", None, 2.0, "ok"),
+    ]
+    assert shop.load("Id,Age\n9,41\n").sql("FROM steps.sales") == [("9", 41)]
+
+
+def test_libsvm_is_a_table(shop):
+    shop.configure(kind="table", columns=None)
+    shop.load("+1 1:0.5 3:2\n-1 2:1\n", "train")
+    assert shop.sql("SELECT label, x1, x2, x3 FROM steps.sales") == [(1, 0.5, 0, 2), (-1, 0, 1, 0)]

@@ -1,0 +1,56 @@
+from datetime import datetime
+
+import pytest
+
+import lodeflow as lf
+from tests.shop import HEADER
+
+SALES = HEADER + "\n".join(
+    [
+        "1,tea,ann,2026-01-01,2,3",
+        "1,jam,ann,2026-01-01,1,4",
+        "2,tea,ann,2026-01-25,1,3",
+        "3,tea,ann,2026-02-01,1,3",
+        "4,tea,bob,2026-01-31,1,3",
+        "5,tea,bob,2026-02-05,-1,3",
+        "6,tea,bob,2026-02-11,1,5",
+        "7,tea,cat,2026-01-02,1,3",
+        "8,tea,,2026-02-12,1,3",
+    ]
+)
+
+
+def features(shop, **settings):
+    shop.configure({"people": {"kind": "features", "input": "sales", **settings}})
+    return shop.load(SALES)
+
+
+def test_features_as_of_the_datas_latest_time(shop):
+    columns = (
+        "entity, recency_days, frequency, monetary, tenure_days, basket_size, baskets_28d, "
+        "spend_28d"
+    )
+    assert features(shop).sql(f"SELECT {columns} FROM steps.people") == [
+        ("ann", 11, 3, 16, 42, 4 / 3, 2, 6),
+        ("bob", 1, 2, 5, 12, 1, 2, 5),
+        ("cat", 41, 1, 3, 41, 1, 0, 0),
+    ]
+
+
+def test_features_come_from_before_the_cutoff_and_labels_from_after(shop):
+    features(shop, label={"churn": "10d", "cutoffs": ["2026-02-01"]})
+    # Ann returns at the cut-off itself. Bob only returns goods in time, and Cat is not active.
+    assert shop.sql("SELECT entity, frequency, monetary, churn FROM steps.people") == [
+        ("ann", 2, 13, False),
+        ("bob", 1, 3, True),
+    ]
+
+
+def test_cutoffs_count_back_from_the_latest_time(shop):
+    features(shop, label={"churn": "20d"})
+    assert shop.sql("SELECT DISTINCT as_of FROM steps.people") == [(datetime(2026, 1, 3),)]
+
+
+def test_a_cutoff_needs_a_complete_period_after_it(shop):
+    with pytest.raises(lf.LodeflowError, match="cut-off 2026-02-03 needs data"):
+        features(shop, label={"churn": "10d", "cutoffs": ["2026-02-03"]})
