@@ -146,7 +146,7 @@ def _print(table: "pl.DataFrame", console: Console, most_rows: int) -> None:
     console.print(shown)
     if len(table) > most_rows:
         tell(
-            f"These are the first {most_rows} of {len(table):,} rows. --format csv prints them all.",
+            f"The first {most_rows} of {len(table):,} rows. --format csv prints them all.",
             "dim",
         )
 

@@ -1,15 +1,20 @@
 """A grid's rows inside DuckDB, as the relation `cells`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from lodeflow.ingest.grid import Grid
-from lodeflow.store.database import Database, QueryError, parquet_scan, script
+from lodeflow.store.database import ROW_GROUP, Database, parquet_scan, script
 
-HEAD_ROWS = 100_000
+HEAD_ROWS = 50_000
+CHUNK_ROWS = 470_000  # with its last batch, a chunk just fills four row groups
+CHUNK_BYTES = 100_000_000
 
 
 @contextmanager
@@ -25,43 +30,37 @@ class Cells:
 
     def __init__(self, database: Database, grid: Grid) -> None:
         self.database, self.grid = database, grid
-        head, rows = [], 0
-        self.is_whole = True
-        for batch in grid.batches():
-            if rows >= HEAD_ROWS:
-                self.is_whole = False
-                break
-            head.append(batch)
-            rows += len(batch)
-        self._point_at(pa.Table.from_batches(head, grid.schema))
+        head, *more = islice(_chunks(grid, HEAD_ROWS), 2)
+        self.is_whole, self._is_spooled = not more, False
+        self._point_at(head)
 
-    @contextmanager
-    def streaming(self) -> Iterator[None]:
-        """Let `cells` be the whole file, for one query."""
-        failures: list[Exception] = []
+    def write_all(self, query: str, copied: dict[str, int], path: Path) -> None:
+        """Save what a row-by-row query makes of the whole file, with some columns `copied` by."""
 
-        def batches() -> Iterator[pa.RecordBatch]:
-            try:
-                yield from self.grid.batches()
-            except Exception as error:  # DuckDB would hand it back as a traceback in a message
-                failures.append(error)
-                raise
+        def convert(chunk: pa.Table) -> pa.Table:
+            self._point_at(chunk)
+            rows = self.database.arrow(query)
+            for name, place in copied.items():
+                rows = rows.append_column(name, chunk[f"c{place}"])
+            return rows
 
-        self._point_at(pa.RecordBatchReader.from_batches(self.grid.schema, batches()))
-        try:
-            yield
-        except (QueryError, OSError):
-            if failures:
-                raise failures[0] from None
-            raise
+        _pipe(self.grid, convert, path)
 
     def make_whole(self, spool: Path) -> None:
         """Let `cells` be the whole file for good, by way of the file `spool` if it is large."""
         if not self.is_whole:
-            with self.streaming():
-                self.database.write("FROM cells", spool)
-            self.database.execute(f"CREATE OR REPLACE VIEW cells AS FROM {parquet_scan([spool])}")
-            self.is_whole = True
+            _pipe(self.grid, lambda chunk: chunk, spool)
+            self.database.execute(
+                f"CREATE OR REPLACE TEMP VIEW cells AS FROM {parquet_scan([spool])}"
+            )
+            self.is_whole = self._is_spooled = True
+
+    def narrowed(self, query: str) -> str:
+        """A query over `cells` that is about to be run several times, made cheap to repeat."""
+        if self._is_spooled:
+            return query
+        self.database.execute(f"CREATE OR REPLACE TEMP TABLE narrowed AS {query}")
+        return "FROM narrowed"
 
     def is_text(self, place: int) -> bool:
         return bool(self.grid.types[place] == pa.string())
@@ -74,4 +73,42 @@ class Cells:
 
     def _point_at(self, rows: object) -> None:
         self.database.register("arrow_cells", rows)
-        self.database.execute("CREATE OR REPLACE VIEW cells AS FROM arrow_cells")
+        self.database.execute("CREATE OR REPLACE TEMP VIEW cells AS FROM arrow_cells")
+
+
+def _pipe(grid: Grid, convert: Callable[[pa.Table], pa.Table], path: Path) -> None:
+    """Read, convert and write chunks side by side. Arrow writes text twice as fast as DuckDB."""
+    schema = convert(grid.schema.empty_table()).schema
+    chunks = _chunks(grid, CHUNK_ROWS)
+    writer = pq.ParquetWriter(
+        path,
+        schema,
+        use_dictionary=[column.name for column in schema if column.type == pa.string()],
+        column_encoding={"line": "DELTA_BINARY_PACKED"},
+        write_statistics=["fate", "occurred_at"],
+        store_decimal_as_integer=True,
+    )
+    with writer, ThreadPoolExecutor(2) as aside:
+        reading, writing = aside.submit(next, chunks, None), None
+        while (chunk := reading.result()) is not None:
+            reading = aside.submit(next, chunks, None)
+            rows = convert(chunk)
+            if writing:
+                writing.result()
+            writing = aside.submit(writer.write_table, rows, ROW_GROUP)
+        if writing:
+            writing.result()
+
+
+def _chunks(grid: Grid, rows: int) -> Iterator[pa.Table]:
+    """At least one table, each of about so many rows."""
+    batches: list[pa.RecordBatch] = []
+    held_rows = held_bytes = 0
+    for batch in grid.batches():
+        if held_rows >= rows or held_bytes >= CHUNK_BYTES:
+            yield pa.Table.from_batches(batches)
+            batches, held_rows, held_bytes = [], 0, 0
+        batches.append(batch)
+        held_rows += len(batch)
+        held_bytes += batch.get_total_buffer_size()
+    yield pa.Table.from_batches(batches, grid.schema)

@@ -30,7 +30,8 @@ from lodeflow.ingest.text import File
 
 SEPARATORS = ",;\t|"
 HEAD_LINES = 200
-BLOCK_CHARACTERS = 4 << 20
+BLOCK_CHARACTERS = 1 << 20
+PIECE_LINES = 500
 
 
 class Record(NamedTuple):
@@ -110,42 +111,21 @@ class _Body:
             while block := text.read(BLOCK_CHARACTERS):
                 block += self.file.next_line(text)
                 block += "" if block.endswith("\n") else "\n"
-                if (table := self._regular_rows(block)) is not None:
-                    for batch in table.to_batches():
-                        lines_of_batch = np.arange(first_line, first_line + len(batch))
-                        yield batch_of(lines_of_batch, batch.columns[: self.width])
-                        first_line += len(batch)
+                if (batch := self._regular_rows(block, first_line)) is not None:
+                    first_line += len(batch)
                 else:
                     lines = io.StringIO(block).readlines()
-                    yield from batches_of(self._any_rows(lines, first_line, text), self.width)
+                    batch = pa.concat_batches(list(self._piecemeal(lines, first_line, text)))
                     first_line += len(lines)
+                yield batch
 
-    def _regular_rows(self, block: str) -> pa.Table | None:
-        """The block by Arrow's fast reader, provided that each line is one whole row."""
-        has_quotes = '"' in block
-        if has_quotes and f'{self.separator} "' in block:
-            return None
-        names = [str(place) for place in range(self.usual_width)]
-        try:
-            table = pyarrow.csv.read_csv(
-                pa.py_buffer(block.encode()),
-                pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 25),
-                pyarrow.csv.ParseOptions(delimiter=self.separator, ignore_empty_lines=False),
-                pyarrow.csv.ConvertOptions(
-                    column_types=dict.fromkeys(names, pa.string()), check_utf8=False
-                ),
-            )
-        except pa.ArrowInvalid:
-            return None
-        if has_quotes and (len(table) != block.count("\n") or "\n" in table[-1][-1].as_py()):
-            return None
-        surplus = table.columns[self.width :]
-        return None if any(pc.max(column).as_py() for column in surplus) else table
-
-    def _any_rows(
+    def _piecemeal(
         self, lines: list[str], first_line: int, rest: IO[str]
-    ) -> Iterator[tuple[int, str | None, Row]]:
-        """The rows of `lines`, which grows from `rest` while a quoted cell runs on."""
+    ) -> Iterator[pa.RecordBatch]:
+        """A block with irregular rows, of which only the pieces around those are read slowly.
+
+        `lines` grows from `rest` while a quoted cell runs on.
+        """
 
         def lines_from(place: int) -> Iterator[str]:
             while True:
@@ -158,14 +138,53 @@ class _Body:
 
         place = 0
         while place < len(lines):
-            cells, used, problem = self._record(lines[place], lines_from(place))
-            if not problem and filled(cells[self.width :]):
-                problem = f"it has {len(cells)} fields, and the header has {self.width}"
-            if len(cells) > self.width and problem:  # so that the reject shows the whole row
-                cells[self.width - 1] = self.separator.join(cells[self.width - 1 :])
-            padding = [None] * (self.width - len(cells))
-            yield first_line + place, problem, [*cells[: self.width], *padding]
-            place += used
+            stop = min(place + PIECE_LINES, len(lines))
+            if (
+                batch := self._regular_rows("".join(lines[place:stop]), first_line + place)
+            ) is not None:
+                yield batch
+                place = stop
+                continue
+            rows = []
+            while place < stop:
+                cells, used, problem = self._record(lines[place], lines_from(place))
+                rows.append((first_line + place, *self._fitted(cells, problem)))
+                place += used
+            yield from batches_of(rows, self.width)
+
+    def _regular_rows(self, block: str, first_line: int) -> pa.RecordBatch | None:
+        """The block by Arrow's fast reader, provided that each line is one whole row."""
+        names = [str(place) for place in range(self.usual_width)]
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.py_buffer(block.encode()),
+                pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 25),
+                pyarrow.csv.ParseOptions(delimiter=self.separator, ignore_empty_lines=False),
+                pyarrow.csv.ConvertOptions(
+                    column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
+        if '"' in block and (
+            len(table) != block.count("\n")
+            or "\n" in table[-1][-1].as_py()
+            # Arrow takes a quotation mark after a space for part of the text.
+            or any(pc.any(pc.starts_with(column, ' "')).as_py() for column in table.columns)
+        ):
+            return None
+        if any(pc.max(surplus).as_py() for surplus in table.columns[self.width :]):
+            return None
+        cells = [column.chunk(0) for column in table.combine_chunks().columns[: self.width]]
+        return batch_of(np.arange(first_line, first_line + len(table)), cells)
+
+    def _fitted(self, cells: list[str], problem: str | None) -> tuple[str | None, Row]:
+        """A record as a row of the header's width, and its problem."""
+        if not problem and filled(cells[self.width :]):
+            problem = f"it has {len(cells)} fields, and the header has {self.width}"
+        if len(cells) > self.width and problem:  # so that the reject shows the whole row
+            cells[self.width - 1] = self.separator.join(cells[self.width - 1 :])
+        return problem, [*cells[: self.width], *[None] * (self.width - len(cells))]
 
     def _record(self, line: str, lines: Iterator[str]) -> tuple[list[str], int, str | None]:
         """The cells of the record that starts with `line`, its number of lines, and any problem."""

@@ -1,7 +1,7 @@
 """The query through which steps and analysts see a source: its items named, its filters applied."""
 
 from lodeflow.config.sources import ItemSource
-from lodeflow.ingest.staging import MONEY
+from lodeflow.ingest.casting import MONEY
 from lodeflow.store.database import Database, QueryError, identifier, literal, script
 
 ROLE_TYPES = {
@@ -47,7 +47,10 @@ def source_query(source: ItemSource, extras: dict[str, str], *, has_positions: b
         *roles.items(),
         *((names[0], meanings[role]) for role, names in source.roles.items() if len(names) == 1),
         *((level, f"spellings.hierarchy[{n}]") for n, level in enumerate(source.levels, 1)),
-        *((name, f"lines.{identifier(stored)}") for stored, name in extras.items()),
+        *(
+            (name, f"nullif(trim(lines.{identifier(stored)}), '')")
+            for stored, name in extras.items()
+        ),
     ]
     columns: dict[str, tuple[str, str]] = {}
     for name, value in candidates:

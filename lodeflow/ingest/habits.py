@@ -26,7 +26,7 @@ class IdHabit(NamedTuple):
 
     def read(self, text: str, *, may_be_missing: bool = False) -> str:
         """The id in SQL. Among numbered customers, NA and NULL stand for nobody."""
-        id = f"regexp_replace(tidy({text}), '[.,]0+$', '')" if self.are_floats else f"tidy({text})"
+        id = f"whole_id({text})" if self.are_floats else f"tidy({text})"
         if may_be_missing and self.are_numbers:
             return (
                 f"CASE WHEN ascii({text}) BETWEEN 48 AND 57 OR NOT is_missing({text}) THEN {id} END"
@@ -37,7 +37,11 @@ class IdHabit(NamedTuple):
         """In SQL, whether a row that the evidence did not include contradicts it."""
         if not self.has_values:
             return f"{id} IS NOT NULL"
-        return f"{id} = trim({text})" if self.are_floats else "false"
+        return (
+            f"CASE WHEN NOT suffix({text}, '.0') THEN {id} = tidy({text}) END"
+            if self.are_floats
+            else "false"
+        )
 
 
 class TimeHabit(NamedTuple):
@@ -86,10 +90,8 @@ def study_times(
 ) -> TimeHabit:
     """Fill the table `times`, and choose the date order. `known` is the source's, if it has one."""
     database, file = cells.database, cells.grid.file
-    plain, odd = database.rows(
-        "SELECT count(plain_time(time_text)), count(time_text) - count(plain_time(time_text)) "
-        f"FROM ({rows})"
-    )[0]
+    counts = "count(plain_time(time_text)), count(tidy(time_text)) - count(plain_time(time_text))"
+    ((plain, odd),) = database.rows(f"SELECT {counts} FROM ({rows})")
     if not odd:
         return TimeHabit()
     query = script("staging/times", rows=rows, zone=literal(reading.timezone))

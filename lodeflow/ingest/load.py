@@ -43,7 +43,7 @@ class Content(NamedTuple):
 def load(delivery: Delivery) -> Version:
     """Commit the source as it is now, or return the kept version that equals it."""
     store, source = delivery.store, delivery.source
-    with files.draft(store.scratch) as folder:
+    with files.draft(store.scratch) as folder, staging_database() as database:
         if source.database:
             progress.report("reading the database")
             export = databases.export(delivery.project, source, folder)
@@ -51,9 +51,9 @@ def load(delivery: Delivery) -> Version:
         else:
             offered = {f: delivery.finished[f] for f in delivery.present if f in delivery.finished}
         if isinstance(source, ItemSource):
-            result = _Load(delivery, source, offered).result(folder)
+            result = _Load(database, delivery, source, offered).result(folder)
         else:
-            result = load_table(delivery, offered, folder)
+            result = load_table(database, delivery, offered, folder)
     facts = [result.details.get(fact) for fact in ("deliveries", "products")]
     fingerprint = files.fingerprint(REVISION, source.model_dump(mode="json"), facts)
     result.details["revision"] = REVISION
@@ -62,8 +62,11 @@ def load(delivery: Delivery) -> Version:
 
 
 class _Load:
-    def __init__(self, delivery: Delivery, source: ItemSource, offered: dict[File, str]) -> None:
+    def __init__(
+        self, database: Database, delivery: Delivery, source: ItemSource, offered: dict[File, str]
+    ) -> None:
         self._delivery, self._source, self._home = delivery, source, delivery.home
+        self._database = database
         self._offered = {Content(file.name, checksum): file for file, checksum in offered.items()}
         self._notes = [
             f"{file.name} is still being written, and waits for the next run."
@@ -72,30 +75,29 @@ class _Load:
         ]
 
     def result(self, folder: Path) -> Result:
-        source = self._source
+        source, database = self._source, self._database
         held, queue, dormant, after_removal = self._sort_out()
         new = self._stage_all(queue, held)
         accounts.refuse_too_many_rejects(
             source, [(e.name, e.part.rows_usable, self._rejects(e)) for e in new]
         )
-        with staging_database() as database:
-            progress.report("merging")
-            merger = Merger(database, source, self._home, self._delivery.store.scratch)
-            entries = merger.merge(held, new, after_removal=after_removal)
-            used = [entry for entry in entries if entry.rows_kept]
-            if not used:
-                raise InputError(" ".join(["There are no rows to load.", *self._notes]))
-            if len({entry.part.has_positions for entry in used}) > 1:
-                raise InputError(
-                    "Some files have times and others positions. Give each kind its own source."
-                )
-            lines = [self._home / entry.kept for entry in used]
-            products = self._products()
-            products_file = products and File(self._original(products), products.name)
-            spellings, item_notes = spellings_table(database, source, lines, products_file, folder)
-            extras = {k: name for e in reversed(used) for k, name in e.part.extras.items()}
-            query = source_query(source, extras, has_positions=used[0].part.has_positions)
-            filter_notes = _filter_notes(database, source, query, lines, spellings)
+        progress.report("merging")
+        merger = Merger(database, source, self._home, self._delivery.store.scratch)
+        entries = merger.merge(held, new, after_removal=after_removal)
+        used = [entry for entry in entries if entry.rows_kept]
+        if not used:
+            raise InputError(" ".join(["There are no rows to load.", *self._notes]))
+        if len({entry.part.has_positions for entry in used}) > 1:
+            raise InputError(
+                "Some files have times and others positions. Give each kind its own source."
+            )
+        lines = [self._home / entry.kept for entry in used]
+        products = self._products()
+        products_file = products and File(self._original(products), products.name)
+        spellings, item_notes = spellings_table(database, source, lines, products_file, folder)
+        extras = {k: name for e in reversed(used) for k, name in e.part.extras.items()}
+        query = source_query(source, extras, has_positions=used[0].part.has_positions)
+        filter_notes = _filter_notes(database, source, query, lines, spellings)
 
         loads = accounts.loads_table([_account(entry) for entry in entries])
         fresh = accounts.loads_table([_account(entry) for entry in new])
@@ -193,9 +195,15 @@ class _Load:
         settings = self._source.model_dump(mode="json", include=READING)
         name = f"parts/{files.fingerprint(REVISION, settings, date_order, content)}"
         if not (self._home / name).exists():
-            with files.draft(self._delivery.store.scratch) as folder:
-                file = File(self._original(content), content.name)
-                part = stage(file, self._source, date_order, folder)
+            with (
+                files.draft(self._delivery.store.scratch) as folder,
+                ThreadPoolExecutor(1) as aside,
+            ):
+                keeping = aside.submit(self._original, content)
+                file = self._offered.get(content) or File(keeping.result(), content.name)
+                part = stage(self._database, file, self._source, date_order, folder)
+                keeping.result()
+                self._check_unchanged(content)
                 (folder / "part.json").write_text(part.model_dump_json(), "utf-8")
                 files.move_into_place(folder, self._home / name)
         part = Part.model_validate_json((self._home / name / "part.json").read_bytes())
@@ -214,12 +222,14 @@ class _Load:
             return file.path
         with files.draft(self._delivery.store.scratch) as folder:
             shutil.copyfile(file.path, folder / "copy")
-            if self._source.path and not self._delivery.checksums.is_unchanged(file):
-                raise file.error(
-                    "it changed while it was being read. Run again when it is finished."
-                )
+            self._check_unchanged(content)
             files.move_into_place(folder / "copy", kept)
         return kept
+
+    def _check_unchanged(self, content: Content) -> None:
+        file = self._offered.get(content)
+        if file in self._delivery.finished and not self._delivery.checksums.is_unchanged(file):
+            raise file.error("it changed while it was being read. Run again when it is finished.")
 
     def _products(self) -> Content | None:
         """The product table in the inbox or, failing that, as it was last loaded."""

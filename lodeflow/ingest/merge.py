@@ -6,7 +6,8 @@ from typing import Any
 
 from lodeflow.config.sources import ItemSource, TransactionSource
 from lodeflow.errors import InputError
-from lodeflow.ingest.staging import Part, owner_of
+from lodeflow.ingest.casting import owner_of
+from lodeflow.ingest.staging import Part
 from lodeflow.store import files
 from lodeflow.store.database import Database, parquet_scan, script
 from lodeflow.store.records import Record

@@ -5,7 +5,7 @@ from pathlib import Path
 from lodeflow.config.sources import Source
 from lodeflow.errors import InputError
 from lodeflow.ingest import accounts, habits
-from lodeflow.ingest.cells import Cells, staging_database
+from lodeflow.ingest.cells import Cells
 from lodeflow.ingest.delivery import Delivery
 from lodeflow.ingest.grid import key
 from lodeflow.ingest.readers import read_source_file
@@ -17,7 +17,9 @@ from lodeflow.store.result import Result
 from lodeflow.wording import counted
 
 
-def load_table(delivery: Delivery, offered: dict[File, str], folder: Path) -> Result:
+def load_table(
+    database: Database, delivery: Delivery, offered: dict[File, str], folder: Path
+) -> Result:
     """Read all the files as text, and then give each column the type that all its values fit."""
     source = delivery.source
     for file in delivery.present:
@@ -25,40 +27,33 @@ def load_table(delivery: Delivery, offered: dict[File, str], folder: Path) -> Re
             raise file.error("it is still being written.")
     names: dict[str, str] = {}
     ledger, rejects, marks = [], [], set()
-    with staging_database() as database:
-        for number, (file, checksum) in enumerate(offered.items()):
-            cells = Cells(database, read_source_file(file, source)[0])
-            cells.make_whole(folder / f"{number}.parquet")
-            marks.add(_take_rows(cells, source, f"file_{number}", names))
-            counts = dict(database.rows(f"SELECT fate, count(*) FROM file_{number} GROUP BY ALL"))
-            bad = (
-                f"SELECT line, reason, raw FROM file_{number} WHERE fate = 'rejected' ORDER BY line"
-            )
-            rejects.append(database.frame(bad))
-            noted = [
-                f"{fate} skipped: {counts[fate]:,}"
-                for fate in ("empty rows", "totals")
-                if fate in counts
-            ]
-            usable, rejected = counts.get(None, 0), counts.get("rejected", 0)
-            ledger.append(
-                accounts.Account(
-                    file.name, usable, 0, rejected, 0, checksum, cells.grid.notes + noted
-                )
-            )
-        accounts.refuse_too_many_rejects(
-            source, [(a.file, a.rows_loaded, bad) for a, bad in zip(ledger, rejects, strict=True)]
-        )
-        if not (rows := sum(account.rows_loaded for account in ledger)):
-            raise InputError("There are no rows to load.")
-        if {"point", "comma"} <= marks:
-            raise InputError("Some files have decimal points and others decimal commas.")
-        parts = [
-            f"SELECT *, {n} AS file FROM file_{n} WHERE fate IS NULL" for n in range(len(offered))
+    for number, (file, checksum) in enumerate(offered.items()):
+        cells = Cells(database, read_source_file(file, source)[0])
+        cells.make_whole(folder / f"{number}.parquet")
+        marks.add(_take_rows(cells, source, f"file_{number}", names))
+        counts = dict(database.rows(f"SELECT fate, count(*) FROM file_{number} GROUP BY ALL"))
+        bad = f"SELECT line, reason, raw FROM file_{number} WHERE fate = 'rejected' ORDER BY line"
+        rejects.append(database.frame(bad))
+        noted = [
+            f"{fate} skipped: {counts[fate]:,}"
+            for fate in ("empty rows", "totals")
+            if fate in counts
         ]
-        database.execute(f"CREATE VIEW table_rows AS {' UNION ALL BY NAME '.join(parts)}")
-        written = folder / "rows.parquet"
-        database.write(_typed_rows(database, source, names, "comma" in marks), written)
+        usable, rejected = counts.get(None, 0), counts.get("rejected", 0)
+        ledger.append(
+            accounts.Account(file.name, usable, 0, rejected, 0, checksum, cells.grid.notes + noted)
+        )
+    accounts.refuse_too_many_rejects(
+        source, [(a.file, a.rows_loaded, bad) for a, bad in zip(ledger, rejects, strict=True)]
+    )
+    if not (rows := sum(account.rows_loaded for account in ledger)):
+        raise InputError("There are no rows to load.")
+    if {"point", "comma"} <= marks:
+        raise InputError("Some files have decimal points and others decimal commas.")
+    parts = [f"SELECT *, {n} AS file FROM file_{n} WHERE fate IS NULL" for n in range(len(offered))]
+    database.execute(f"CREATE VIEW table_rows AS {' UNION ALL BY NAME '.join(parts)}")
+    written = folder / "rows.parquet"
+    database.write(_typed_rows(database, source, names, "comma" in marks), written)
     stored = delivery.home / "parts" / f"{files.checksum(written)}.parquet"
     files.move_into_place(written, stored)
 

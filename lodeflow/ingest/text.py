@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -65,8 +66,11 @@ class File:
 
     def encoding(self, stated: str | None) -> str:
         """The text encoding, judged where the file first departs from ASCII."""
-        if stated:
-            return stated
+        status = self.path.stat()
+        return stated or self._detect_encoding(status.st_size, status.st_ctime_ns)
+
+    @lru_cache(maxsize=4096)  # noqa: B019  # a file is checked before it is loaded
+    def _detect_encoding(self, *_stamp: int) -> str:
         with self.open() as stream:
             sample = block = stream.read(BLOCK_BYTES)
             while block and block.isascii():

@@ -33,7 +33,7 @@ def publish_catalog(store: Store, state: State) -> list[str]:
         files.move_into_place(folder / LINK, catalog)
         (folder / "link").symlink_to(catalog.relative_to(store.root))
         files.move_into_place(folder / "link", link)
-    published = {receipt.read_text() for receipt in catalogs.glob("*.sha256")}
+    published = {receipt.read_text() for receipt in catalogs.glob("*.checksum")}
     return [
         f"Someone saved work in an earlier warehouse, which is kept as data/catalogs/{old.name}. "
         "Delete it when that work is safe elsewhere."
@@ -48,7 +48,7 @@ def _next_catalog(catalogs: Path) -> Path:
 
 
 def _receipt(catalog: Path) -> Path:
-    return catalog.with_suffix(".sha256")
+    return catalog.with_suffix(".checksum")
 
 
 def _log(catalog: Path) -> Path:

@@ -1,5 +1,6 @@
 """The one gateway to DuckDB."""
 
+import copy
 import re
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
@@ -17,7 +18,14 @@ from lodeflow.errors import LodeflowError
 
 if TYPE_CHECKING:
     import polars as pl
+    import pyarrow as pa
 
+ROW_GROUP = 122_880
+SESSION_SETTINGS = """
+    SET TimeZone = 'UTC';
+    SET enable_progress_bar = false;
+    SET python_enable_replacements = false
+"""
 Parameters = Mapping[str, object] | None
 FOREIGN_TO_POLARS = re.compile(r"\b(INTERVAL|MAP|TIME WITH TIME ZONE|UNION|VARIANT|BIT|BIGNUM)\b")
 
@@ -74,10 +82,14 @@ class Database:
         }
         with _translated():
             self._connection = duckdb.connect(path or ":memory:", bool(path), settings)
-        self.execute(
-            "SET TimeZone = 'UTC'; SET enable_progress_bar = false;"
-            "SET python_enable_replacements = false"
-        )
+        self.execute(SESSION_SETTINGS)
+
+    def session(self) -> Self:
+        """A connection for another thread, which shares all that is not temporary."""
+        other = copy.copy(self)
+        other._connection = self._connection.cursor()
+        other.execute(SESSION_SETTINGS)
+        return other
 
     def __enter__(self) -> Self:
         return self
@@ -111,6 +123,10 @@ class Database:
             )
             return table
 
+    def arrow(self, sql: str) -> "pa.Table":
+        with _translated():
+            return self._connection.sql(sql).to_arrow_table(ROW_GROUP)
+
     def columns(self, sql: str) -> dict[str, str]:
         """The names and types of a query's columns."""
         with _translated():
@@ -126,9 +142,9 @@ class Database:
         """Make a frame, an Arrow table or an Arrow stream queryable."""
         self._connection.register(name, table)
 
-    def write(self, sql: str, path: Path, parameters: Parameters = None) -> None:
+    def write(self, sql: str, path: Path) -> None:
         """Save a query's rows as Parquet."""
-        self.execute(f"COPY (\n{sql}\n) TO {literal(path)} (FORMAT parquet)", parameters)
+        self.execute(f"COPY (\n{sql}\n) TO {literal(path)} (FORMAT parquet)")
 
 
 def _fit_for_polars(relation: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:

@@ -9,10 +9,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
+from xxhash import xxh3_128
+
 
 def checksum(path: Path) -> str:
+    """XXH128, as `xxh128sum` prints it. It guards against accidents, at the speed of reading."""
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        return hashlib.file_digest(file, xxh3_128).hexdigest()
 
 
 def fingerprint(*facts: object) -> str:

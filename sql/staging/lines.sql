@@ -1,5 +1,5 @@
 -- One row per row of a file, typed. `fate` is null for a row that can be used, and otherwise says
--- what the row is; see lodeflow/ingest/staging.py for the fragments.
+-- what the row is; see lodeflow/ingest/casting.py for the fragments.
 WITH typed AS (
     SELECT cells.*, {{ roles }}
     FROM (SELECT *, {{ time_text }} AS time_text FROM cells) AS cells
@@ -21,6 +21,7 @@ classified AS (
             WHEN {{ is_header }} THEN 'header'
             WHEN {{ is_total }} THEN 'total'
             WHEN {{ is_footer }} THEN 'footer'
+            WHEN {{ is_surprise }} THEN 'surprise'
             ELSE 'rejected'
         END AS fate
     FROM judged

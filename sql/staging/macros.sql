@@ -1,4 +1,16 @@
-CREATE OR REPLACE MACRO tidy(text) AS nullif(trim(text), '');
+-- These run on every cell, so each tries the usual case first. Only CASE spares the rest the work.
+CREATE OR REPLACE MACRO tidy(text) AS CASE
+    WHEN ascii(text) BETWEEN 33 AND 126 AND NOT ends_with(text, ' ') AND NOT ends_with(text, chr(160)) THEN text
+    ELSE nullif(trim(text, ' ' || chr(9) || chr(160) || chr(12288)), '')
+END;
+
+CREATE OR REPLACE MACRO is_blank(text) AS
+    CASE WHEN ascii(text) BETWEEN 33 AND 126 THEN false ELSE tidy(text) IS NULL END;
+
+CREATE OR REPLACE MACRO whole_id(text) AS CASE
+    WHEN suffix(text, '.0') AND ascii(text) > 32 THEN text[:-3]
+    ELSE regexp_replace(tidy(text), '[.,]0+$', '')
+END;
 
 -- How tools write a missing value. Only numbers and customers are read with this, never items.
 CREATE OR REPLACE MACRO is_missing(text) AS
@@ -36,12 +48,10 @@ CREATE OR REPLACE MACRO fits_point(bare) AS
 CREATE OR REPLACE MACRO fits_comma(bare) AS
     regexp_full_match(bare, '[-+]?(\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?([eE][-+]?\d+)?');
 
-CREATE OR REPLACE MACRO point_number(text) AS coalesce(
-    try_cast(text AS DOUBLE),
-    CASE WHEN fits_point(bare_number(text))
-        THEN try_cast(replace(bare_number(text), ',', '') AS DOUBLE)
-    END
-);
+CREATE OR REPLACE MACRO point_number(text) AS CASE
+    WHEN try_cast(text AS DOUBLE) IS NOT NULL THEN try_cast(text AS DOUBLE)
+    WHEN fits_point(bare_number(text)) THEN try_cast(replace(bare_number(text), ',', '') AS DOUBLE)
+END;
 
 CREATE OR REPLACE MACRO comma_number(text) AS CASE
     WHEN regexp_full_match(text, '-?\d+(,\d+)?') THEN try_cast(replace(text, ',', '.') AS DOUBLE)
@@ -51,7 +61,8 @@ END;
 
 -- ISO 8601 without a zone, which needs no interpreting.
 CREATE OR REPLACE MACRO plain_time(text) AS CASE
-    WHEN regexp_full_match(text, '[12]\d\d\d-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?)?')
+    WHEN text LIKE '____-__-__ __:__:__'
+        OR regexp_full_match(text, '\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?)?')
         THEN try_cast(text AS TIMESTAMP)
 END;
 

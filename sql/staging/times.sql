@@ -1,8 +1,9 @@
 -- One row per spelling of a time that is not plain ISO 8601, with what it means if the day comes
 -- first and if the month does. Both are in UTC, and null where that reading is impossible.
-CREATE OR REPLACE TABLE times AS
+CREATE OR REPLACE TEMP TABLE times AS
 WITH spellings AS (
-    SELECT DISTINCT time_text AS text FROM ({{ rows }}) WHERE time_text IS NOT NULL AND plain_time(time_text) IS NULL
+    SELECT DISTINCT time_text AS text FROM ({{ rows }})
+    WHERE NOT is_blank(time_text) AND plain_time(time_text) IS NULL
 ),
 
 -- Without weekdays, ordinal endings, commas and filler words.
@@ -11,7 +12,7 @@ trimmed AS (
         text,
         trim(regexp_replace(
             regexp_replace(
-                regexp_replace(lower(text), '(\d)(st|nd|rd|th)\b', '\1', 'g'),
+                regexp_replace(lower(trim(text)), '(\d)(st|nd|rd|th)\b', '\1', 'g'),
                 '^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?|\b(at|of|uhr)\b|,\s|,\B|[\s\pZ]',
                 ' ',
                 'g'

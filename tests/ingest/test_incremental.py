@@ -60,9 +60,7 @@ def test_only_new_files_are_read_and_those_that_leave_keep_their_rows(shop, monk
     assert shop.update().outcomes[0].state == "unchanged"
 
     staged, stage = [], load.stage
-    monkeypatch.setattr(
-        load, "stage", lambda file, *rest: staged.append(file.name) or stage(file, *rest)
-    )
+    monkeypatch.setattr(load, "stage", lambda *args: staged.append(args[1].name) or stage(*args))
     assert shop.load(export(["3a"]), "c.csv").sql(LINES) == [("1", "a"), ("2", "a"), ("3", "a")]
     assert staged == ["data/inbox/c.csv"]
 
