@@ -11,8 +11,9 @@ from lodeflow.cli.console import out, plain, showing_progress, tell
 from lodeflow.cli.options import with_settings
 from lodeflow.cli.output import Destination, FormatOption, OutputOption
 from lodeflow.config.mining import RuleSettings, SequenceSettings
+from lodeflow.config.mining_steps import BasketScope, TimeScope
+from lodeflow.config.models import HOW_TO_ADD_NN, has_nn_extra
 from lodeflow.config.sources import EventColumns, ItemChoice, Reading, TransactionColumns
-from lodeflow.config.steps import HOW_TO_ADD_NN, BasketScope, TimeScope, has_nn_extra
 from lodeflow.errors import BudgetError, LodeflowError
 
 STEP_FAILED, BAD_INPUT = 1, 2

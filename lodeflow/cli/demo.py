@@ -7,7 +7,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from lodeflow.config.location import FILE_NAME
-from lodeflow.config.steps import has_nn_extra
+from lodeflow.config.models import has_nn_extra
 from lodeflow.errors import ConfigError
 
 INBOX = "data/inbox/complete-journey"

@@ -7,7 +7,7 @@ import polars as pl
 from lodeflow.cli.console import err, plain, showing_progress, tell
 from lodeflow.cli.starter import as_yaml
 from lodeflow.cli.summary import print_summary
-from lodeflow.config.steps import STEP_KINDS
+from lodeflow.config.kinds import STEP_KINDS
 from lodeflow.errors import ConfigError
 from lodeflow.one_off import loaded
 from lodeflow.steps import suiting

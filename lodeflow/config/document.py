@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
+from lodeflow.config.kinds import STEP_KINDS
 from lodeflow.config.sources import SOURCE_KINDS
-from lodeflow.config.steps import STEP_KINDS, Node, Step
+from lodeflow.config.steps import Node, Step
 from lodeflow.errors import ConfigError, nearest, suggest
 
 SECTIONS: dict[str, Mapping[str, type[Node]]] = {"sources": SOURCE_KINDS, "steps": STEP_KINDS}

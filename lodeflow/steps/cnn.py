@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from lodeflow.config.steps import CnnStep
+from lodeflow.config.models import CnnStep
 from lodeflow.errors import ConfigError
 from lodeflow.learning.evaluation import Flags, Split
 from lodeflow.learning.preparation import Floats, signed_log

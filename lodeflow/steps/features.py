@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 import polars as pl
 
 from lodeflow.config.base import write_duration
-from lodeflow.config.steps import FeaturesStep, Label
+from lodeflow.config.features import FeaturesStep, Label
 from lodeflow.errors import InputError, TooLittleDataError
 from lodeflow.steps.job import Job
 from lodeflow.store.database import Database, script

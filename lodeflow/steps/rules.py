@@ -6,7 +6,7 @@ from itertools import islice
 import polars as pl
 
 from lodeflow import progress
-from lodeflow.config.steps import RulesStep
+from lodeflow.config.mining_steps import RulesStep
 from lodeflow.patterns.itemsets import Baskets
 from lodeflow.patterns.rules import rule_tables
 from lodeflow.steps.job import Job

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from lodeflow.config.steps import BasketScope
+from lodeflow.config.mining_steps import BasketScope
 from lodeflow.store.database import script
 from lodeflow.store.version import Version
 from lodeflow.wording import listed

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from lodeflow.config.steps import ScoreStep
+from lodeflow.config.models import ScoreStep
 from lodeflow.steps.job import Job, code_of
 from lodeflow.store.records import Summary
 from lodeflow.store.result import Result

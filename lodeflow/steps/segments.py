@@ -11,7 +11,8 @@ from threadpoolctl import threadpool_limits
 from lodeflow import progress
 from lodeflow.cluster.estimators import DBSCAN, KMeans, linkage
 from lodeflow.cluster.selection import knee_radius, silhouette
-from lodeflow.config.steps import FEATURES, SegmentsStep
+from lodeflow.config.features import FEATURES
+from lodeflow.config.segments import SegmentsStep
 from lodeflow.errors import InputError
 from lodeflow.learning.preparation import Floats, Preparation
 from lodeflow.steps.job import Job

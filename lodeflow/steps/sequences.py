@@ -8,7 +8,7 @@ import polars as pl
 
 from lodeflow import progress
 from lodeflow.config.base import write_duration
-from lodeflow.config.steps import SequencesStep
+from lodeflow.config.mining_steps import SequencesStep
 from lodeflow.errors import ConfigError
 from lodeflow.patterns.sequences import Histories, sequence_table
 from lodeflow.steps.job import Job

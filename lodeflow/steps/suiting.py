@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from lodeflow import progress
-from lodeflow.config.steps import STEP_KINDS
+from lodeflow.config.kinds import STEP_KINDS
 from lodeflow.errors import BudgetError
 from lodeflow.steps.job import Job
 from lodeflow.store.database import Database, script

@@ -3,7 +3,8 @@
 import polars as pl
 import safetensors.numpy
 
-from lodeflow.config.steps import FEATURES, SvmStep
+from lodeflow.config.features import FEATURES
+from lodeflow.config.models import SvmStep
 from lodeflow.learning.evaluation import Flags, Split
 from lodeflow.learning.preparation import Floats, Preparation
 from lodeflow.steps.job import Job

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from lodeflow.config.steps import ModelStep
+from lodeflow.config.models import ModelStep
 from lodeflow.learning.evaluation import Flags, Split, best_threshold, measure, split_by_time
 from lodeflow.learning.preparation import Floats
 from lodeflow.steps.job import Job

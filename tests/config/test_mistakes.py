@@ -2,7 +2,7 @@
 
 import pytest
 
-from lodeflow.config import steps
+from lodeflow.config import models
 from tests.shop import HEADER
 
 MANY_MISTAKES = """
@@ -80,7 +80,7 @@ def test_each_kind_of_mistake_is_named(shop, cli, text, message):
 
 
 def test_a_cnn_without_pytorch_says_how_to_add_it(shop, cli, monkeypatch):
-    monkeypatch.setattr(steps, "has_nn_extra", lambda: False)
+    monkeypatch.setattr(models, "has_nn_extra", lambda: False)
     shop.configure(
         {
             "history": {"kind": "features", "input": "sales", "label": {"churn": "28d"}},
