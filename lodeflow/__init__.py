@@ -7,7 +7,14 @@ from lodeflow.errors import LodeflowError
 
 if TYPE_CHECKING:
     from lodeflow.cluster.estimators import DBSCAN, AgglomerativeClustering, KMeans, linkage
-    from lodeflow.patterns.api import association_rules, frequent_itemsets, sequential_patterns
+    from lodeflow.patterns.api import (
+        association_rules,
+        frequent_itemsets,
+        matching_entities,
+        sequence_rules,
+        sequential_patterns,
+    )
+    from lodeflow.store.advice import next_items, recommend
     from lodeflow.store.warehouse import open
     from lodeflow.svm.estimators import SVC, SVR
 
@@ -22,14 +29,25 @@ __all__ = [
     "association_rules",
     "frequent_itemsets",
     "linkage",
+    "matching_entities",
+    "next_items",
     "open",
+    "recommend",
+    "sequence_rules",
     "sequential_patterns",
 ]
 
 # Loaded on first use, since Numba, DuckDB and scikit-learn take seconds to import.
 _NAMES_BY_MODULE = {
     "cluster.estimators": ("DBSCAN", "AgglomerativeClustering", "KMeans", "linkage"),
-    "patterns.api": ("association_rules", "frequent_itemsets", "sequential_patterns"),
+    "patterns.api": (
+        "association_rules",
+        "frequent_itemsets",
+        "matching_entities",
+        "sequence_rules",
+        "sequential_patterns",
+    ),
+    "store.advice": ("next_items", "recommend"),
     "store.warehouse": ("open",),
     "svm.estimators": ("SVC", "SVR"),
 }

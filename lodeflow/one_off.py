@@ -20,6 +20,7 @@ from lodeflow.store.version import Version
 class Loaded(NamedTuple):
     source: Source
     version: Version
+    delivery: Delivery
 
 
 @contextmanager
@@ -46,7 +47,7 @@ def loaded(
             delivery = Delivery(here, store, "file", source, None, checksums, keeps_originals=False)
             if problems := delivery.problems():
                 raise ConfigError(*(problem.removeprefix("path: ") for problem in problems))
-            return Loaded(source, load(delivery))
+            return Loaded(source, load(delivery), delivery)
 
         try:
             result = attempt(values)

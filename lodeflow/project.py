@@ -5,6 +5,7 @@ from os import PathLike
 
 from lodeflow.config.document import read_document
 from lodeflow.config.location import FILE_NAME, project_folder
+from lodeflow.config.mining_steps import MiningStep
 from lodeflow.config.sources import Source
 from lodeflow.config.steps import Node, Step
 from lodeflow.errors import ConfigError, suggest
@@ -28,9 +29,14 @@ class Project:
         """Raise one error that lists every mistake; with `files`, wrong paths and columns too."""
         problems = list(self._problems)
         state = self.store.state()
-        for name in self.nodes if problems else self.in_order():
-            if files and isinstance(self.nodes[name], Source):
-                problems += [f"sources.{name}.{p}" for p in self.delivery(name, state).problems()]
+        nodes = {name: self.nodes[name] for name in (self.nodes if problems else self.in_order())}
+        for name, node in nodes.items():
+            if files and isinstance(node, Source):
+                delivery = self.delivery(name, state)
+                problems += [f"sources.{name}.{problem}" for problem in delivery.problems()]
+                for reader, step in nodes.items():
+                    if isinstance(step, MiningStep) and step.input == name:
+                        problems += [f"steps.{reader}.{p}" for p in delivery.scope_problems(step)]
         if problems:
             title = f"{FILE_NAME} has {counted(len(problems), 'mistake')}:"
             raise ConfigError(title, *(f"  {problem}" for problem in problems))

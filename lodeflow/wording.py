@@ -15,3 +15,10 @@ def listed(words: Sequence[str]) -> str:
 def percent(share: float) -> str:
     """Whole per cents, or two significant digits for a small share."""
     return f"{share:.0%}" if share >= 0.0995 else f"{100 * share:.2g}%"
+
+
+def time_span(days: float) -> str:
+    """In the largest unit that gives a whole one."""
+    units = (("day", 1), ("hour", 24), ("minute", 1440), ("second", 86_400))
+    unit, per_day = next((unit for unit in units if days * unit[1] >= 1), units[-1])
+    return counted(round(days * per_day), unit)

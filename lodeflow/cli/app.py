@@ -10,8 +10,8 @@ from lodeflow import __version__
 from lodeflow.cli.console import out, plain, showing_progress, tell
 from lodeflow.cli.options import with_settings
 from lodeflow.cli.output import Destination, FormatOption, OutputOption
-from lodeflow.config.mining import RuleSettings, SequenceSettings
-from lodeflow.config.mining_steps import BasketScope, TimeScope
+from lodeflow.config.mining import Holdout, RuleSettings, SequenceSettings
+from lodeflow.config.mining_steps import Scope, TimeScope
 from lodeflow.config.models import HOW_TO_ADD_NN, has_nn_extra
 from lodeflow.config.sources import EventColumns, ItemChoice, Reading, TransactionColumns
 from lodeflow.errors import BudgetError, LodeflowError
@@ -33,8 +33,25 @@ KindOption = Annotated[
     str | None,
     typer.Option(help="The file's kind: transactions, baskets or events. Guessed if not given."),
 ]
+ExplainOption = Annotated[
+    bool, typer.Option("--explain", help="Mine level by level, and show each level's candidates.")
+]
+BestOption = Annotated[bool, typer.Option("--best", help="Give only what beats chance, ranked.")]
 Given = dict[str, Any]
 HERE = Path()
+# What a terminal has room for. Files, CSV and JSON get every column.
+RULE_COLUMNS = {
+    "group_key",
+    "items",
+    "antecedent",
+    "consequent",
+    "support_count",
+    "confidence",
+    "lift",
+    "adjusted_lift",
+    "rank",
+}
+SEQUENCE_COLUMNS = RULE_COLUMNS | {"pattern", "wait_median"}
 
 
 def _print_version(asked: bool) -> None:
@@ -133,7 +150,9 @@ def sql(
 
 @app.command()
 @with_settings(
-    step=(RuleSettings, BasketScope), columns=(TransactionColumns,), reading=(Reading, ItemChoice)
+    step=(RuleSettings, Holdout, Scope),
+    columns=(TransactionColumns,),
+    reading=(Reading, ItemChoice),
 )
 def rules(
     file: FileArgument,
@@ -142,6 +161,8 @@ def rules(
     itemsets: Annotated[
         bool, typer.Option("--itemsets", help="Give the frequent itemsets instead.")
     ] = False,
+    best: BestOption = False,
+    explain: ExplainOption = False,
     format: FormatOption = None,
     output: OutputOption = None,
     **given: Given,
@@ -149,13 +170,16 @@ def rules(
     """Mine the strong rules of a file, with no project."""
     from lodeflow.cli.mining import mine_file
 
+    destination = Destination(format, output, RULE_COLUMNS)
     table = "itemsets" if itemsets else "rules"
-    Destination(format, output).write(mine_file("rules", table, file, kind, **given))
+    destination.write(
+        mine_file("rules", table, file, kind, explain=explain, best=best and not itemsets, **given)
+    )
 
 
 @app.command()
 @with_settings(
-    step=(SequenceSettings, BasketScope, TimeScope),
+    step=(SequenceSettings, Scope, TimeScope),
     columns=(EventColumns, TransactionColumns),
     reading=(Reading, ItemChoice),
 )
@@ -163,6 +187,11 @@ def sequences(
     file: FileArgument,
     *,
     kind: KindOption = None,
+    rules: Annotated[
+        bool, typer.Option("--rules", help="Give the strong sequential rules instead.")
+    ] = False,
+    best: BestOption = False,
+    explain: ExplainOption = False,
     format: FormatOption = None,
     output: OutputOption = None,
     **given: Given,
@@ -170,7 +199,33 @@ def sequences(
     """Mine the sequential patterns of a file, with no project."""
     from lodeflow.cli.mining import mine_file
 
-    Destination(format, output).write(mine_file("sequences", "sequences", file, kind, **given))
+    destination = Destination(format, output, SEQUENCE_COLUMNS)
+    table = "sequence_rules" if rules else "sequences"
+    destination.write(
+        mine_file("sequences", table, file, kind, explain=explain, best=best, **given)
+    )
+
+
+@app.command()
+def audience(
+    step: Annotated[str, typer.Argument(help="A sequences step, whose scope and gaps apply.")],
+    pattern: Annotated[
+        list[str], typer.Argument(help="Its elements in order: an item each, or a JSON list.")
+    ],
+    pending: Annotated[
+        bool, typer.Option("--pending", help="List those who have all but the last element.")
+    ] = False,
+    project: ProjectOption = HERE,
+    format: FormatOption = None,
+    output: OutputOption = None,
+) -> None:
+    """List the customers who have a sequential pattern, or have yet to finish it."""
+    from lodeflow.cli.mining import audience_table
+    from lodeflow.project import Project
+
+    Destination(format, output).write(
+        audience_table(Project(project), step, pattern, pending=pending)
+    )
 
 
 def main() -> None:

@@ -1,16 +1,21 @@
-"""`lodeflow rules` and `lodeflow sequences`: one step on one file, with no project."""
+"""`lodeflow rules` and `lodeflow sequences`, which mine one file, and `lodeflow audience`."""
 
+import json
+from contextlib import suppress
 from typing import Any
 
 import polars as pl
 
 from lodeflow.cli.console import err, plain, showing_progress, tell
+from lodeflow.cli.output import print_table
 from lodeflow.cli.starter import as_yaml
 from lodeflow.cli.summary import print_summary
 from lodeflow.config.kinds import STEP_KINDS
-from lodeflow.errors import ConfigError
+from lodeflow.config.mining_steps import MiningStep, SequencesStep
+from lodeflow.errors import ConfigError, suggest
 from lodeflow.one_off import loaded
-from lodeflow.steps import suiting
+from lodeflow.project import Project
+from lodeflow.steps import sequences, suiting
 from lodeflow.steps.job import Job
 
 THRESHOLDS = {"min_support", "min_count", "top_k"}
@@ -29,26 +34,34 @@ def mine_file(
     path: str,
     kind: str | None,
     *,
+    explain: bool,
+    best: bool,
     step: dict[str, Any],
     columns: dict[str, Any],
     reading: dict[str, Any],
 ) -> pl.DataFrame:
     """Return one of the step's tables, and tell what was read and found."""
     step_class = STEP_KINDS[step_kind]
+    if explain and step.setdefault("method", "levelwise") != "levelwise":
+        raise ConfigError("--explain shows the levels of --method levelwise.")
     needs_suiting = not THRESHOLDS & set(step)
     # Mistakes in the options are reported before the file is read.
     checked = step_class.checked(
         kind=step_kind, input=path, **step, **{"top_k": 1} if needs_suiting else {}
     )
+    assert isinstance(checked, MiningStep)
     with showing_progress() as display:
         display.begin(path)
-        with loaded(path, kind, columns, reading) as (source, version):
+        with loaded(path, kind, columns, reading) as (source, version, delivery):
             if source.kind not in checked.accepts["input"]:
                 raise ConfigError(
                     f"{path} looks like a file of kind {source.kind}. {HINTS[step_kind]}"
                 )
-            if problems := list(checked.problems({"input": source})):
-                raise ConfigError(*problems, HINTS[step_kind])
+            if problems := [
+                *checked.problems({"input": source}),
+                *delivery.scope_problems(checked),
+            ]:
+                raise ConfigError(*problems)
             roles = {
                 role: names[0] if len(names) == 1 else names for role, names in source.roles.items()
             }
@@ -61,6 +74,36 @@ def mine_file(
                 checked = step_class.checked(kind=step_kind, input=path, **step)
             result = Job(step_kind, checked, {"input": version}).run()
     print_summary(err, plain(step_kind, "bold"), result.summary)
-    found = result.tables[table]
+    found, levels = result.tables[table], result.tables["levels"]
     assert isinstance(found, pl.DataFrame)
-    return found
+    assert isinstance(levels, pl.DataFrame)
+    if explain:
+        print_table(levels, err, len(levels))
+    return found.drop_nulls("rank").sort(pl.col("^group_key$"), "rank") if best else found
+
+
+def audience_table(
+    project: Project, name: str, elements: list[str], *, pending: bool
+) -> pl.DataFrame:
+    """Who has a pattern, by the settings of a `sequences` step and the current data."""
+    project.check(files=False)
+    steps = {name: node for name, node in project.nodes.items() if isinstance(node, SequencesStep)}
+    if name not in steps:
+        raise ConfigError(f'There is no sequences step "{name}". {suggest(name, steps)}')
+    current = project.store.state().current
+    if missing := [needed for needed in steps[name].inputs.values() if needed not in current]:
+        raise ConfigError(f'"{missing[0]}" has no result yet. Type: lodeflow run {name}')
+    inputs = {
+        role: project.store.version(current[needed]) for role, needed in steps[name].inputs.items()
+    }
+    return sequences.audience(
+        Job(name, steps[name], inputs), list(map(_element, elements)), pending=pending
+    )
+
+
+def _element(text: str) -> list[str]:
+    """One item, or several as a JSON list."""
+    with suppress(ValueError):
+        if isinstance(items := json.loads(text), list):
+            return list(map(str, items))
+    return [text]

@@ -23,7 +23,7 @@ def with_settings(**groups: tuple[type[Settings], ...]) -> Callable[[Command], C
     """Give a command an option per field. It gets those that were given, a dict for each group."""
     fields = {
         name: (group, field)
-        for group, models in groups.items()
+        for group, models in reversed(groups.items())  # of two fields of one name, the first counts
         for model in reversed(models)
         for name, field in model.model_fields.items()
     }

@@ -2,6 +2,7 @@
 
 import io
 import sys
+from collections.abc import Collection
 from decimal import Decimal
 from enum import StrEnum
 from pathlib import Path
@@ -46,8 +47,11 @@ OutputOption = Annotated[
 class Destination:
     """Where a table goes. It is checked before the work that makes the table."""
 
-    def __init__(self, format: Format | None, path: Path | None) -> None:
-        self._path = path
+    def __init__(
+        self, format: Format | None, path: Path | None, shown: Collection[str] = ()
+    ) -> None:
+        """`shown` limits the columns on a terminal."""
+        self._path, self._shown = path, shown
         implied = FORMAT_OF_SUFFIX.get(path.suffix.lower()) if path else None
         if path and not (implied or format):
             raise ConfigError(
@@ -61,7 +65,11 @@ class Destination:
 
     def write(self, table: "pl.DataFrame") -> None:
         if self._format == "table" and not self._path:
-            _print(table, out, ROWS_SHOWN)
+            print_table(
+                table.select(c for c in table if not self._shown or c.name in self._shown),
+                out,
+                ROWS_SHOWN,
+            )
             return
         content = io.BytesIO()
         match self._format:
@@ -75,7 +83,7 @@ class Destination:
             case "xlsx":
                 _write_workbook(_flat(table), content)
             case _:
-                _print(table, Console(file=(text := io.StringIO())), len(table))
+                print_table(table, Console(file=(text := io.StringIO())), len(table))
                 content.write(text.getvalue().encode())
         if self._path:
             self._path.write_bytes(content.getbuffer())
@@ -131,7 +139,7 @@ def _write_workbook(table: "pl.DataFrame", content: io.BytesIO) -> None:
         table.write_excel(workbook, sheet, dtype_formats={pl.Float64: "General"}, autofit=True)
 
 
-def _print(table: "pl.DataFrame", console: Console, most_rows: int) -> None:
+def print_table(table: "pl.DataFrame", console: Console, most_rows: int) -> None:
     if not table.width:
         return
     shown = Table(box=SIMPLE_HEAD, show_edge=False, pad_edge=False)

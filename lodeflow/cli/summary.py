@@ -50,8 +50,10 @@ def print_report(project: Project, report: Report, command_suffix: str, *, in_fu
 def _print_next_steps(project: Project, report: Report, suffix: str) -> None:
     kinds = {project.nodes[outcome.step].kind for outcome in report.outcomes if outcome.version}
     queries = {
-        "rules": "select antecedent, consequent, confidence, lift from rules limit 10",
-        "sequences": "select pattern, support from sequences where size > 1 limit 10",
+        "rules": (
+            "select antecedent, consequent, confidence, adjusted_lift from best_rules limit 10"
+        ),
+        "sequences": "select pattern, confidence, wait_median, lift from best_sequences limit 10",
         "score": "select step, entity, score from predictions order by score desc limit 10",
     }
     out.print("\nNext", style="bold")

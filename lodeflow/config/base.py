@@ -95,9 +95,9 @@ class Settings(BaseModel):
         return settings
 
     @classmethod
-    def among(cls, arguments: dict[str, Any]) -> Self:
-        """Like `checked`, picking the settings out of a function's arguments."""
-        return cls.checked(**{name: arguments[name] for name in cls.model_fields})
+    def among(cls, arguments: dict[str, Any], more: dict[str, Any]) -> Self:
+        """Like `checked`, on the settings among a function's named arguments, and on `more`."""
+        return cls.checked(**{k: v for k, v in arguments.items() if k in cls.model_fields}, **more)
 
     @classmethod
     def salvage(cls, values: dict[Any, Any], place: str = "") -> tuple[Self | None, list[str]]:

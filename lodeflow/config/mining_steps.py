@@ -7,13 +7,25 @@ from typing import ClassVar
 from pydantic import Field
 
 from lodeflow.config.base import Duration, Settings
-from lodeflow.config.mining import RuleSettings, SequenceSettings
-from lodeflow.config.sources import ItemSource
-from lodeflow.config.steps import Node, Step
+from lodeflow.config.mining import Holdout, MiningSettings, RuleSettings, SequenceSettings
+from lodeflow.config.sources import ItemSource, Names
+from lodeflow.config.steps import Node, Period, Step
 from lodeflow.errors import suggest
 
+ALL_LEVELS = "all"
+# What `by` may name beside a column, each with its format.
+CALENDAR = {"year": "%Y", "month": "%Y-%m", "week": "%G-W%V", "day": "%Y-%m-%d", "weekday": "%A"}
 
-class BasketScope(Settings):
+
+class Scope(Settings):
+    """Which baskets or events are mined, and in which groups."""
+
+    where: str | None = None
+    """An SQL condition. A basket is mined whole if any of its lines meets it."""
+    last: Period | None = None
+    """Mine only this period, counted back from the data's latest time."""
+    by: Names = ()
+    """Mine apart for each value of a column, or each year, month, week, day or weekday."""
     max_basket_size: int | None = Field(None, ge=1)
     """Leave out baskets of more distinct items, such as wholesale orders."""
 
@@ -23,25 +35,44 @@ class TimeScope(Settings):
     """Round times down to this. By default a day for transactions, and not at all for events."""
 
 
-class MiningStep(Step, BasketScope):
+class MiningStep(Step, Scope, MiningSettings):
     level: str | None = None
-    """Mine this level of the product hierarchy in place of the items."""
+    """Mine this level of the product hierarchy in place of the items, or `all` levels at once."""
+    by_segment: str | None = Field(None, exclude=True)
+    """Mine apart for each segment of this `segments` step."""
+
+    @property
+    def inputs(self) -> dict[str, str]:
+        return {role: name for role in self.accepts if (name := getattr(self, role))}
 
     def problems(self, inputs: Mapping[str, Node]) -> Iterator[str]:
         source = inputs["input"]
-        levels = source.levels if isinstance(source, ItemSource) else ()
-        if self.level and not levels:
+        assert isinstance(source, ItemSource)
+        levels = [*source.levels, ALL_LEVELS]
+        if self.level and not source.levels:
             yield f'level: the source "{self.input}" has no `products` with a `hierarchy`.'
         elif self.level and self.level not in levels:
             yield f'level: there is no level "{self.level}". {suggest(self.level, levels)}'
+        if self.level == ALL_LEVELS and self.target != "all":
+            yield "target: patterns across levels cannot be closed or maximal."
+        for name, role in (("last", "time"), ("holdout", "time"), ("by_segment", "customer")):
+            if getattr(self, name, None) and not {role, "entity"} & set(source.roles):
+                yield f'{name}: it needs a {role} column in the source "{self.input}".'
 
 
-class RulesStep(MiningStep, RuleSettings):
-    accepts: ClassVar = {"input": ("transactions", "baskets")}
+class RulesStep(MiningStep, RuleSettings, Holdout):
+    accepts: ClassVar = {"input": ("transactions", "baskets"), "by_segment": ("segments",)}
+
+    def problems(self, inputs: Mapping[str, Node]) -> Iterator[str]:
+        yield from super().problems(inputs)
+        if self.holdout is not None and not isinstance(self.holdout, timedelta):
+            yield f"holdout: give a duration such as {self.holdout}d, not a bare number."
+        elif self.holdout and self.last and self.holdout >= self.last:
+            yield "holdout: it lies within `last`, so it must be shorter."
 
 
 class SequencesStep(MiningStep, SequenceSettings, TimeScope):
-    accepts: ClassVar = {"input": ("transactions", "events")}
+    accepts: ClassVar = {"input": ("transactions", "events"), "by_segment": ("segments",)}
 
     def problems(self, inputs: Mapping[str, Node]) -> Iterator[str]:
         source = inputs["input"]
@@ -49,7 +80,7 @@ class SequencesStep(MiningStep, SequenceSettings, TimeScope):
         yield from self._needs_columns(source, "customer", "time")
         if source.kind == "events" and self.max_basket_size:
             yield "max_basket_size: events have no baskets."
-        for name in ("min_gap", "max_gap", "window"):
+        for name in ("min_gap", "max_gap", "window", "session_gap"):
             gap = getattr(self, name)
             if source.kind == "transactions" and gap and not isinstance(gap, timedelta):
                 yield f"{name}: give a duration such as {gap}d, not a bare number."

@@ -7,11 +7,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from lodeflow.config.mining_steps import CALENDAR, Scope
 from lodeflow.config.sources import ItemSource, Source
-from lodeflow.errors import InputError
+from lodeflow.errors import InputError, suggest
 from lodeflow.ingest import databases, inbox
-from lodeflow.ingest.exposure import where_problem
-from lodeflow.ingest.grid import Grid
+from lodeflow.ingest.exposure import column_names, where_problem
+from lodeflow.ingest.grid import Grid, key
 from lodeflow.ingest.items import read_products
 from lodeflow.ingest.readers import Roles, read_source_file
 from lodeflow.ingest.staging import extras_of
@@ -34,6 +35,7 @@ class Delivery:
     previous: Version | None
     checksums: inbox.Checksums
     keeps_originals: bool = True
+    _has_headers: bool = False
 
     @cached_property
     def home(self) -> Path:
@@ -108,25 +110,43 @@ class Delivery:
 
     def _problems(self) -> Iterator[str]:
         source = self.source
-        extras = dict(self.details.get("extras", {}))
         if source.path and not self.present and (source.mirrors or not self._holds_files()):
             yield f"path: {inbox.no_file_message(self.project, source.path)}"
         found: list[list[str]] = []
         with TemporaryDirectory() as folder:
             for setting, read in self._readers(Path(folder)):
-                found.append(list(_column_problems(setting, read, "columns", extras)))
+                found.append(list(_column_problems(setting, read, "columns", self._extras)))
+        self._has_headers = bool(found)
         flawed = [problems for problems in found if problems]
         yield from (problem for problems in flawed[:FILES_REPORTED] for problem in problems)
         if len(flawed) > FILES_REPORTED:
             yield f"path: {len(flawed) - FILES_REPORTED:,} more files have such mistakes."
         if isinstance(source, ItemSource):
             yield from self._product_problems(source)
-            if (
-                source.where
-                and (found or self.previous)
-                and (cause := where_problem(source, extras))
-            ):
-                yield f"where: {cause}"
+            if source.where and (found or self.previous):
+                yield from self._where_problems(source, source.where)
+
+    def scope_problems(self, scope: Scope) -> Iterator[str]:
+        """What a mining step asks of this source and cannot have. Call `problems` first."""
+        source = self.source
+        if not isinstance(source, ItemSource) or not (self._has_headers or self.previous):
+            return
+        if scope.where:
+            yield from self._where_problems(source, scope.where)
+        names = column_names(source, self._extras) if scope.by else []
+        periods = list(CALENDAR) if "time" in source.roles else []
+        for name in scope.by:
+            if name not in periods and key(name) not in map(key, names):
+                yield f'by: there is no column "{name}". {suggest(name, [*names, *periods])}'
+
+    def _where_problems(self, source: ItemSource, where: str) -> Iterator[str]:
+        if cause := where_problem(source, self._extras, where):
+            yield f"where: {cause}"
+
+    @cached_property
+    def _extras(self) -> dict[str, str]:
+        """The columns without a role, as far as the files checked so far show."""
+        return dict(self.details.get("extras", {}))
 
     def _holds_files(self) -> bool:
         names = (name for name, _ in self.details.get("deliveries", ()))

@@ -1,5 +1,8 @@
 """The query through which steps and analysts see a source: its items named, its filters applied."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from lodeflow.config.sources import ItemSource
 from lodeflow.ingest.casting import MONEY
 from lodeflow.store.database import Database, QueryError, identifier, literal, script
@@ -48,7 +51,7 @@ def source_query(source: ItemSource, extras: dict[str, str], *, has_positions: b
         *((names[0], meanings[role]) for role, names in source.roles.items() if len(names) == 1),
         *((level, f"spellings.hierarchy[{n}]") for n, level in enumerate(source.levels, 1)),
         *(
-            (name, f"nullif(trim(lines.{identifier(stored)}), '')")
+            (name, f"coalesce(trim(lines.{identifier(stored)}), '')")
             for stored, name in extras.items()
         ),
     ]
@@ -69,8 +72,31 @@ def source_query(source: ItemSource, extras: dict[str, str], *, has_positions: b
     )
 
 
-def where_problem(source: ItemSource, extras: dict[str, str]) -> str | None:
-    """What DuckDB has against the source's `where`, found without reading a row."""
+def column_names(source: ItemSource, extras: dict[str, str]) -> list[str]:
+    """The columns that steps will see."""
+    with _empty_source(source, extras) as database:
+        return list(
+            database.columns(source_query(source.model_copy(update={"where": None}), extras))
+        )
+
+
+def where_problem(source: ItemSource, extras: dict[str, str], where: str) -> str | None:
+    """What DuckDB has against a condition on the source's lines, found without reading a row."""
+    filtered, causes = source.model_copy(update={"where": where}), []
+    with _empty_source(source, extras) as database:
+        # Whether the time of events is a position shows only in their rows.
+        for has_positions in {False, source.kind == "events"}:
+            try:
+                database.check_expression(where)
+                database.columns(source_query(filtered, extras, has_positions=has_positions))
+                return None
+            except QueryError as error:
+                causes.append(error.cause)
+    return causes[0]
+
+
+@contextmanager
+def _empty_source(source: ItemSource, extras: dict[str, str]) -> Iterator[Database]:
     types = ROLE_TYPES[source.main_table] | dict.fromkeys(["fate", *extras], "VARCHAR")
     with Database() as database:
         database.execute(
@@ -78,13 +104,4 @@ def where_problem(source: ItemSource, extras: dict[str, str]) -> str | None:
             "CREATE TABLE spellings (written VARCHAR, item VARCHAR, label VARCHAR,"
             " hierarchy VARCHAR[], is_excluded BOOLEAN)"
         )
-        causes = []
-        # Whether the time of events is a position shows only in their rows.
-        for has_positions in {False, source.kind == "events"}:
-            try:
-                database.check_expression(str(source.where))
-                database.columns(source_query(source, extras, has_positions=has_positions))
-                return None
-            except QueryError as error:
-                causes.append(error.cause)
-    return causes[0]
+        yield database

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pyarrow.compute as pc
 
-from lodeflow.patterns.arrays import Int32s, Int64s
+from lodeflow.patterns.arrays import Int32s
 
 
 class Codes(NamedTuple):
@@ -45,12 +45,3 @@ def encode_ids(column: pl.Series) -> Codes:
     codes, values = encode(column.filter(opens_run))
     run_lengths = np.diff(opens_run.arg_true().to_numpy(), append=len(column))
     return Codes(np.repeat(codes, run_lengths), values)
-
-
-def frequent_in_order(
-    values: pl.Series, counts: Int64s, min_count: int
-) -> tuple[Int64s, pl.Series]:
-    """The codes and values of the frequent items, sorted by value and so free of row order."""
-    frequent = np.flatnonzero(counts >= min_count)
-    in_order = frequent[values.gather(frequent).arg_sort().to_numpy()]
-    return in_order, values.gather(in_order)

@@ -14,34 +14,33 @@ from lodeflow.errors import ConfigError, InputError, suggest
 ColumnNames = str | Sequence[str] | None
 
 
-def basket_lines(data: Any, basket: ColumnNames, item: str | None) -> tuple[pl.Series, pl.Series]:
-    """The columns basket and item, from a frame or from a list of baskets."""
+def basket_lines(data: Any, **names: ColumnNames) -> pl.DataFrame:
+    """The columns basket, item and any others named, from a frame or from a list of baskets."""
     if _is_frame(data):
-        columns = _columns(data, basket=basket, item=item)
-    else:
-        owners, items = _unnest(_rows(data, "baskets"))
-        columns = [pl.Series(owners), _series(items, "items")]
-    baskets, bought = _complete(columns)
-    return baskets, bought
+        return _columns(data, names)
+    owners, items = _unnest(_rows(data, "baskets", names))
+    return pl.DataFrame({"basket": owners, "item": _series(items, "items")}).drop_nulls()
 
 
-def event_lines(
-    data: Any, entity: ColumnNames, time: str | None, item: str | None
-) -> tuple[pl.Series, pl.Series, pl.Series]:
+def event_lines(data: Any, **names: ColumnNames) -> pl.DataFrame:
     """The columns entity, time and item, from a frame or from a list of sequences.
 
     An element of a sequence is an item or a collection of items, and its time is its position.
     """
     if _is_frame(data):
-        columns = _columns(data, entity=entity, time=time, item=item)
-    else:
-        owners, items = _unnest(_rows(data, "sequences"))
-        positions = np.arange(len(items))
-        if any(_is_collection(kind) for kind in set(map(type, items))):
-            positions, items = _unnest([e if _is_collection(type(e)) else (e,) for e in items])
-        columns = [pl.Series(owners[positions]), pl.Series(positions), _series(items, "items")]
-    entities, times, happened = _complete(columns)
-    return entities, times, happened
+        return _columns(data, names)
+    owners, items = _unnest(_rows(data, "sequences", names))
+    positions = np.arange(len(items))
+    if any(_is_collection(kind) for kind in set(map(type, items))):
+        positions, items = _unnest(as_elements(items))
+    columns = {"entity": owners[positions], "time": positions, "item": _series(items, "items")}
+    return pl.DataFrame(columns).drop_nulls()
+
+
+def as_elements(sequence: Iterable[Any]) -> list[list[Any]]:
+    """A sequence in which a lone item may stand for an element."""
+    elements = [sequence] if isinstance(sequence, str) else sequence
+    return [list(element) if _is_collection(type(element)) else [element] for element in elements]
 
 
 def like(data: Any, table: pl.DataFrame) -> Any:
@@ -68,7 +67,7 @@ def _is_collection(kind: type) -> bool:
     return issubclass(kind, list | tuple | set | frozenset | np.ndarray | pl.Series)
 
 
-def _columns(frame: Any, **names_by_role: ColumnNames) -> list[pl.Series]:
+def _columns(frame: Any, names_by_role: dict[str, ColumnNames]) -> pl.DataFrame:
     if isinstance(frame, pl.LazyFrame):
         frame = frame.collect()
     wanted = {
@@ -87,13 +86,18 @@ def _columns(frame: Any, **names_by_role: ColumnNames) -> list[pl.Series]:
     if problems:
         raise ConfigError(*problems)
 
-    columns = []
+    columns = {}
     for role, names in wanted.items():
         if len(names) > 1 and role not in ("basket", "entity"):
             raise ConfigError(f"{role}: name one column, not several.")
         parts = [_series(frame[name], str(name)) for name in names]
-        columns.append(parts[0] if len(parts) == 1 else _combined_key(parts))
-    return columns
+        columns[role] = parts[0] if len(parts) == 1 else _combined_key(parts)
+    if "amount" in columns and not (
+        columns["amount"].dtype.is_numeric()
+        and np.all(columns["amount"].drop_nulls().cast(pl.Float64).abs().to_numpy() < 1e12)
+    ):
+        raise InputError("amount: the column must hold numbers below a million million.")
+    return pl.DataFrame(columns).drop_nulls([role for role in columns if role != "amount"])
 
 
 def _combined_key(parts: list[pl.Series]) -> pl.Series:
@@ -113,18 +117,12 @@ def _series(column: Any, name: str) -> pl.Series:
     return series
 
 
-def _complete(columns: list[pl.Series]) -> list[pl.Series]:
-    """Leave out the rows in which anything is missing."""
-    if not any(column.null_count() for column in columns):
-        return columns
-    whole = pl.select(pl.all_horizontal(column.is_not_null() for column in columns)).to_series()
-    return [column.filter(whole) for column in columns]
-
-
-def _rows(data: object, noun: str) -> list[Any]:
+def _rows(data: object, noun: str, names: dict[str, ColumnNames]) -> list[Any]:
     if isinstance(data, Iterable) and not isinstance(data, str | Mapping):
         rows = list(data)
         if all(_is_collection(kind) for kind in set(map(type, rows))):
+            if named := [role for role, name in names.items() if name is not None]:
+                raise ConfigError(f"{named[0]}: a list of lists has no columns to name.")
             return rows
     raise InputError(f"Expected a pandas or Polars frame, or {noun} as a list of lists.")
 

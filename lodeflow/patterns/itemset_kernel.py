@@ -4,13 +4,12 @@ Items are numbered by rising frequency. The baskets that hold an item are projec
 items after it, and inside that projection each item's baskets are a short bitset.
 """
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba import njit, types
-from numba.extending import intrinsic
+from numba import njit
 
-from lodeflow.patterns.arrays import Int32s, Int64s
+from lodeflow.patterns.arrays import Int32s, Int64s, popcount
 from lodeflow.patterns.grouping import Groups
 from lodeflow.patterns.search import Output
 
@@ -42,17 +41,15 @@ class Projection(NamedTuple):
 class Limits(NamedTuple):
     min_count: int
     max_length: int
+    ancestors: Int32s  # as in a Vocabulary; an item never shares an itemset with one of them
 
 
-if TYPE_CHECKING:
-
-    def _popcount(word: np.uint64) -> int: ...
-
-else:
-
-    @intrinsic
-    def _popcount(_context: Any, _word: Any) -> Any:
-        return types.int64(types.uint64), lambda _, builder, __, args: builder.ctpop(args[0])
+@njit(nogil=True, cache=True, _nrt=False)
+def _are_related(ancestors: Int32s, one: int, other: int) -> bool:
+    for place in range(ancestors.shape[1]):
+        if ancestors[one, place] == other or ancestors[other, place] == one:
+            return True
+    return one == other
 
 
 @njit(nogil=True, cache=True)
@@ -83,7 +80,7 @@ def mine_branches(tails: Tails, piece: tuple[int, int], limits: Limits, out: Out
         out.rows[written, 0], out.rows[written, 1], out.rows[written, 2] = 1, item, len(spans)
         written += 1
         if limits.max_length > 1:
-            projection = _project(tails.entries, spans, limits.min_count, work)
+            projection = project(tails.entries, spans, item, limits, work)
             written = _mine_projection(projection, limits, out, written)
         if written < 0:
             break
@@ -91,8 +88,12 @@ def mine_branches(tails: Tails, piece: tuple[int, int], limits: Limits, out: Out
 
 
 @njit(nogil=True, cache=True)
-def _project(entries: Int32s, spans: Int32s, min_count: int, work: Int32s) -> Projection:
-    """Keep the frequent items of `spans`. The first two rows of `work` are zeros between calls."""
+def project(entries: Int32s, spans: Int32s, root: int, limits: Limits, work: Int32s) -> Projection:
+    """Keep the items of `spans` that are frequent with the item `root`.
+
+    The first two rows of `work` are zeros between calls.
+    """
+    min_count, _, ancestors = limits
     tally, local_number, found = work[0], work[1], work[2]
     starts = np.zeros(len(spans) + 1, np.int64)
     for basket in range(len(spans)):
@@ -115,7 +116,7 @@ def _project(entries: Int32s, spans: Int32s, min_count: int, work: Int32s) -> Pr
     for position in range(total):
         item = np.uint32(members[position])
         tally[item] += 1
-        if tally[item] == min_count:
+        if tally[item] == min_count and not _are_related(ancestors, root, np.int64(item)):
             found[frequent] = item
             frequent += 1
     tokens = found[:frequent].copy()
@@ -149,6 +150,7 @@ def _mine_projection(projection: Projection, limits: Limits, out: Output, writte
     """Write every frequent subset of the projection's items, as extensions of one item."""
     starts, members = projection.baskets
     rows, halt = out
+    has_levels = limits.ancestors.shape[1] > 0
     items = len(projection.tokens)
     levels = min(items, limits.max_length - 1, LONGEST)
     baskets = len(starts) - 1 if levels > 1 else 0
@@ -194,7 +196,7 @@ def _mine_projection(projection: Projection, limits: Limits, out: Output, writte
 
         frames[level, 0], frames[level, 1], frames[level, 2] = slot, stop, prefix_count
         level += 1
-        if count == prefix_count:
+        if count == prefix_count and not has_levels:
             continue  # The item costs its prefix no basket, so it has the same extensions.
         screened = is_sparse and level == 1
         if screened:
@@ -208,11 +210,15 @@ def _mine_projection(projection: Projection, limits: Limits, out: Output, writte
                 both, together[sibling] = together[sibling], 0
                 if both < limits.min_count:
                     continue
+            if has_levels and _are_related(
+                limits.ancestors, np.int64(tokens[chosen]), np.int64(tokens[sibling])
+            ):
+                continue
             shared = 0
             for word in range(words):
                 common = bits[chosen, word] & bits[sibling, word]
                 bits[child, word] = common
-                shared += _popcount(common)
+                shared += popcount(common)
             tokens[child], counts[child] = tokens[sibling], shared
             child += shared >= limits.min_count
         slot, stop, prefix_count = stop, child, count

@@ -1,76 +1,71 @@
 """Frequent itemsets."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from lodeflow import threads
 from lodeflow.config.mining import MiningSettings
 from lodeflow.patterns import search, trie
-from lodeflow.patterns.arrays import Int32s
+from lodeflow.patterns.apriori import apriori
+from lodeflow.patterns.arrays import Bools, Int32s
+from lodeflow.patterns.baskets import Baskets
 from lodeflow.patterns.cells import from_cells, nest, to_cells
-from lodeflow.patterns.encoding import encode_ids, encode_items, frequent_in_order
-from lodeflow.patterns.grouping import group_distinct, invert
-from lodeflow.patterns.itemset_kernel import BLOCK, Limits, find_tails, mine_branches
+from lodeflow.patterns.dataset import Dataset
+from lodeflow.patterns.search import Request
+from lodeflow.patterns.selection import Patterns, choose, with_one_more
 
 
-class Itemsets(NamedTuple):
-    """A trie in which siblings, and the items along a path, stand in rising order of token."""
+def find_itemsets(data: Dataset[Baskets], settings: MiningSettings) -> Patterns:
+    def attempt(request: Request) -> Patterns:
+        return mine(data, settings, request, settings.require_items)
 
-    nodes: Int32s
-    items: pl.Series  # the frequent items, sorted
-    item_of_token: Int32s
-    population: int
-
-    def tabulate(self) -> tuple[pl.DataFrame, Int32s]:
-        """The `itemsets` table, most frequent first, and each node's row in it."""
-        spelling = trie.Spelling(self.item_of_token, to_cells(self.items), as_sets=True)
-        table = trie.tabulate(self.nodes, spelling)
-        columns = {
-            "items": nest(from_cells(table.cells, self.items), table.offsets),
-            "length": pl.Series(table.lengths),
-            **trie.support_columns(table.counts, self.population),
-        }
-        return pl.DataFrame(columns), table.row_of_node
+    return search.solve(settings, data.population, attempt, Patterns.counts)
 
 
-class Baskets:
-    """Purchase lines, ready to be mined at any threshold."""
+def mine(
+    data: Dataset[Baskets], settings: MiningSettings, request: Request, required: Sequence[Any]
+) -> Patterns:
+    """The itemsets that have one of the `required` items, if any are given."""
+    vocabulary = data.vocabulary(request.min_count, settings.ban_items)
+    # Rarest item first: its projection is the smallest, so the local bitsets stay in cache. But
+    # required items come before all, so that only their branches need a search.
+    is_optional = ~vocabulary.marks(required)
+    vocabulary = vocabulary.reordered(np.lexsort([vocabulary.counts, is_optional]))
+    roots = int(np.count_nonzero(~is_optional)) if required else len(vocabulary.items)
 
-    def __init__(self, basket: pl.Series, item: pl.Series, population: int | None = None) -> None:
-        """`population` is what support divides by, if that is more than the baskets here."""
-        encoding_items = threads.pool().submit(encode_items, item)
-        basket_codes, ids = encode_ids(basket)
-        item_codes, self._items = encoding_items.result()
-        self._basket_count = len(ids)
-        self._baskets_of_item = group_distinct(item_codes, basket_codes, len(self._items), len(ids))
-        self.population = len(ids) if population is None else population
-
-    def mine(self, min_count: int, settings: MiningSettings) -> Itemsets:
-        """Find every itemset that at least `min_count` baskets hold."""
-        counts = np.diff(self._baskets_of_item.starts)
-        codes, items = frequent_in_order(self._items, counts, min_count)
-        # Rarest item first: its projection is the smallest, so the local bitsets stay in cache.
-        item_of_token = np.argsort(counts[codes], kind="stable").astype(np.int32)
-        codes = codes[item_of_token]
-        baskets = invert(self._baskets_of_item, codes, self._basket_count, BLOCK)
-        tails = find_tails(baskets, counts[codes].astype(np.int32))
-        limits = Limits(min_count, search.length_limit(settings))
-        nodes = search.collect(
-            "itemsets",
-            lambda piece, out: mine_branches(tails, piece, limits, out),
-            threads.split(len(codes), search.PIECES_PER_THREAD),
-            search.budget(settings),
+    if not (baskets := data.in_memory(settings)):
+        longer = request._replace(max_length=with_one_more(request.max_length, settings))
+        nodes, levels = apriori(data, vocabulary, longer)
+        chosen = choose(nodes, vocabulary, settings, request, has_all=True)
+        chosen &= trie.count_tokens(nodes, np.arange(len(vocabulary.items)) < roots) > 0
+        return Patterns(nodes, chosen, vocabulary, request, levels)
+    if settings.target == "all":
+        nodes = baskets.mine(vocabulary, roots, request)
+    else:
+        paths = baskets.mine_closed(
+            vocabulary, roots, request, maximal=settings.target == "maximal"
         )
-        return Itemsets(nodes, items, item_of_token, self.population)
+        lists, table = trie.as_lists(paths, paths[:, trie.COUNT] > 0, as_sets=True)
+        nodes, node_of_list = lists.as_trie()
+        nodes[node_of_list, trie.COUNT] = table.counts
+    is_all = settings.target == "all"
+    chosen = choose(nodes, vocabulary, settings, request, has_all=is_all)
+    return Patterns(nodes, chosen, vocabulary, request, [], is_all and not required)
 
 
-def itemset_table(baskets: Baskets, settings: MiningSettings) -> pl.DataFrame:
-    """The frequent itemsets, most frequent first."""
+def itemset_table(found: Patterns, population: int) -> pl.DataFrame:
+    """The chosen itemsets, most frequent first."""
+    items, table = spell(found.nodes, found.chosen, found.vocabulary.items)
+    columns = {"items": items, "length": pl.Series(table.lengths)}
+    return pl.DataFrame(columns | trie.support_columns(table.counts, population))
 
-    def counts_at(min_count: int) -> Int32s:
-        return baskets.mine(min_count, settings).nodes[:, trie.COUNT]
 
-    min_count = search.threshold(settings, baskets.population, counts_at)
-    return baskets.mine(min_count, settings).tabulate()[0]
+def spell(nodes: Int32s, chosen: Bools, items: pl.Series) -> tuple[pl.Series, trie.Table]:
+    """The chosen itemsets as a column of sorted lists."""
+    order = items.arg_sort().to_numpy()
+    items = items.gather(order)
+    spelling = trie.Spelling(np.argsort(order).astype(np.int32), to_cells(items), as_sets=True)
+    table = trie.tabulate(nodes, chosen, spelling)
+    return nest(from_cells(table.cells, items), table.offsets), table

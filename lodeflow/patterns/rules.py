@@ -1,68 +1,132 @@
 """Association rules."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from lodeflow import threads
 from lodeflow.config.mining import LARGEST_COUNT, RuleSettings, exact
-from lodeflow.patterns import search, trie
-from lodeflow.patterns.arrays import Int32s
-from lodeflow.patterns.itemsets import Baskets, Itemsets
-from lodeflow.patterns.rule_kernel import Strength, link, split_itemsets
+from lodeflow.patterns import baskets, itemsets, lattice, search, trie
+from lodeflow.patterns.arrays import Bools, Int32s, Int64s
+from lodeflow.patterns.baskets import Baskets
+from lodeflow.patterns.dataset import Dataset
+from lodeflow.patterns.lists import Lists
+from lodeflow.patterns.measures import rule_measures
+from lodeflow.patterns.search import Request
+from lodeflow.patterns.selection import Patterns
+
+WHOLE, LEFT, RIGHT = 0, 1, 2
 
 
-class RuleTables(NamedTuple):
-    itemsets: pl.DataFrame
-    rules: pl.DataFrame
+class Rules(NamedTuple):
+    itemsets: Patterns
+    links: lattice.Links  # of their trie
+    splits: Int32s  # a rule's nodes: WHOLE, LEFT and RIGHT
+
+    def counts(self, side: int = WHOLE) -> Int32s:
+        return self.itemsets.nodes[:, trie.COUNT].take(self.splits[:, side])
 
 
-def rule_tables(baskets: Baskets, settings: RuleSettings) -> RuleTables:
-    """The strong rules, highest lift first, and the itemsets that they come from."""
+def find_rules(data: Dataset[Baskets], settings: RuleSettings) -> Rules:
+    required = settings.require_items or settings.require_consequent or settings.require_antecedent
+    least = lattice.Confidence(*exact(settings.min_confidence).as_integer_ratio())
+    most_right = settings.max_consequent or LARGEST_COUNT
 
-    def counts_at(min_count: int) -> Int32s:
-        itemsets = baskets.mine(min_count, settings)
-        return itemsets.nodes[:, trie.COUNT].take(_strong_splits(itemsets, settings)[:, 0])
+    def attempt(request: Request) -> Rules:
+        found = itemsets.mine(data, settings, request, required)
+        if not found.has_subsets:
+            found = _with_sides(data, found, most_right)
+        links, chosen = lattice.link(found.nodes), np.flatnonzero(found.chosen)
+        splits = search.collect(
+            "rules",
+            lambda piece, out: lattice.split_itemsets(
+                links, chosen[slice(*piece)], least, most_right, out
+            ),
+            search.pieces_of(len(chosen)),
+            request,
+        )
+        return Rules(found, links, _with_wanted_sides(splits, found, settings))
 
-    itemsets = baskets.mine(search.threshold(settings, baskets.population, counts_at), settings)
-    splits = _strong_splits(itemsets, settings)
-    table, row_of_node = itemsets.tabulate()
-    return RuleTables(table, _measure(table, row_of_node[splits], baskets.population))
-
-
-def _strong_splits(itemsets: Itemsets, settings: RuleSettings) -> Int32s:
-    links = link(itemsets.nodes)
-    strength = Strength(
-        *exact(settings.min_confidence).as_integer_ratio(), settings.max_consequent or LARGEST_COUNT
-    )
-    return search.collect(
-        "rules",
-        lambda piece, out: split_itemsets(links, piece, strength, out),
-        threads.split(len(itemsets.nodes), search.PIECES_PER_THREAD),
-        search.budget(settings),
-    )
+    return search.solve(settings, data.population, attempt, Rules.counts)
 
 
-def _measure(itemsets: pl.DataFrame, splits: Int32s, population: int) -> pl.DataFrame:
-    """`splits` holds rows of `itemsets`: each rule's whole, antecedent and consequent."""
-    both, antecedent, consequent = itemsets["support_count"].to_numpy()[splits.T]
-    lift = both * population / (antecedent * consequent)
-    confidence = both / antecedent
+def rule_table(rules: Rules, population: int, more: pl.DataFrame | None = None) -> pl.DataFrame:
+    """The rules, highest lift first. `more` has further columns, in the order of `rules`."""
+    nodes, splits = rules.itemsets.nodes, rules.splits
+    names = ("support_count", "antecedent_count", "consequent_count")
+    counts = [pl.Series(name, rules.counts(side)).cast(pl.Int64) for side, name in enumerate(names)]
+    measures = rule_measures(*map(pl.col, names), population)
     order = (
-        pl.DataFrame({"lift": lift, "count": both, "confidence": confidence})
-        .select(pl.arg_sort_by("lift", "count", "confidence", descending=True, maintain_order=True))
+        pl.DataFrame(counts)
+        .select(measures["lift"].alias("lift"))
+        .select(pl.arg_sort_by("lift", descending=True, maintain_order=True))
         .to_series()
-        .to_numpy()
     )
-    return pl.DataFrame(
-        {
-            "antecedent": itemsets["items"].gather(splits[order, 1].view(np.uint32)),
-            "consequent": itemsets["items"].gather(splits[order, 2].view(np.uint32)),
-            **trie.support_columns(both[order], population),
-            "confidence": confidence[order],
-            "lift": lift[order],
-            "antecedent_count": antecedent[order],
-            "consequent_count": consequent[order],
-        }
+
+    sides = trie.marked(nodes, splits[:, LEFT]) | trie.marked(nodes, splits[:, RIGHT])
+    items, table = itemsets.spell(nodes, sides, rules.itemsets.vocabulary.items)
+    rows = [
+        pl.Series(name, table.row_of_node.take(splits[:, side]).view(np.uint32))
+        for name, side in (("antecedent", LEFT), ("consequent", RIGHT))
+    ]
+    columns = pl.DataFrame([*rows, *counts, *(() if more is None else more)])[order]
+    return columns.select(
+        pl.lit(items).gather(pl.col("antecedent")).alias("antecedent"),
+        pl.lit(items).gather(pl.col("consequent")).alias("consequent"),
+        "support_count",
+        *(measure.alias(name) for name, measure in measures.items()),
+        "antecedent_count",
+        "consequent_count",
+        pl.repeat(population, pl.len(), dtype=pl.Int64).alias("basket_count"),
+        *columns.columns[5:],
     )
+
+
+def counted_trie(
+    data: Dataset[Baskets], found: Patterns, *groups: Lists
+) -> tuple[Int32s, list[Int64s]]:
+    """A trie of the lists with true counts, and each group's nodes in it."""
+    nodes, node_of_list = Lists.joined(*groups).as_trie()
+    nodes[:, trie.COUNT] = baskets.count(data, found.vocabulary, nodes)
+    return nodes, np.split(node_of_list, np.cumsum([len(group.lengths) for group in groups[:-1]]))
+
+
+def subsets(lists: Lists, most_dropped: int, request: Request) -> list[Lists]:
+    """The subsets that lack one item, those that lack two, and so on."""
+    found, most = [lists], max(request.most, search.MOST_PATTERNS // 10)
+    while len(found) <= most_dropped and len(found[-1].tokens):
+        # Each is spelled out before equal ones merge, and 20 tokens take a pattern's memory.
+        request._replace(most=most).check(
+            int((found[-1].lengths ** 2).sum()) // 20, "subsets to count"
+        )
+        found.append(found[-1].without_one().distinct())
+    return found[1:]
+
+
+def _with_sides(data: Dataset[Baskets], found: Patterns, most_right: int) -> Patterns:
+    """Add what may be a side of a rule to a trie that has only the rules' whole itemsets."""
+    wholes = trie.as_lists(found.nodes, found.chosen)[0]
+    lefts = subsets(wholes, most_right, found.request)
+    rights = [Lists.of_rows(np.arange(len(found.vocabulary.items), dtype=np.int32)[:, None])]
+    if 1 < most_right < wholes.lengths.max(initial=0) - 1:
+        request = found.request._replace(max_length=most_right)
+        short = next(iter(data)).mine(found.vocabulary, len(found.vocabulary.items), request)
+        rights = [trie.as_lists(short, np.ones(len(short), np.bool_))[0]]
+    nodes, (chosen, *_) = counted_trie(data, found, wholes, *lefts, *rights)
+    return found._replace(nodes=nodes, chosen=trie.marked(nodes, chosen))
+
+
+def _with_wanted_sides(splits: Int32s, found: Patterns, settings: RuleSettings) -> Int32s:
+    def has_any(side: int, items: Sequence[Any]) -> Bools:
+        return trie.count_tokens(found.nodes, found.vocabulary.marks(items))[splits[:, side]] > 0
+
+    for side, required, banned in (
+        (LEFT, settings.require_antecedent, settings.ban_antecedent),
+        (RIGHT, settings.require_consequent, settings.ban_consequent),
+    ):
+        if required:
+            splits = splits[has_any(side, required)]
+        if banned:
+            splits = splits[~has_any(side, banned)]
+    return splits

@@ -1,7 +1,10 @@
-"""The outer loop of every miner: threads, progress, Ctrl-C, the budget, and `top_k`."""
+"""The outer loops of every miner: threads, progress, Ctrl-C, the budget, and `top_k`."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import as_completed
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, wait
+from contextlib import contextmanager
+from math import inf
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -15,8 +18,13 @@ from lodeflow.patterns.arrays import Bools, Int32s
 MOST_PATTERNS = 50_000_000
 BYTES_PER_PATTERN = 400  # a result row of 15 text items, with its trie node
 PIECES_PER_THREAD = 16
+# A search that is still going after so long is asked for its size, and refused if far too large.
+PATIENCE_SECONDS = 3.0
+HOPELESS = 20
+ADVICE_SECONDS = 2.0
 
 Piece = TypeVar("Piece")
+Found = TypeVar("Found")
 
 
 class Output(NamedTuple):
@@ -29,56 +37,111 @@ class Output(NamedTuple):
     halt: Bools
 
 
-def budget(settings: MiningSettings) -> int:
-    """The most rows that a result may have."""
-    fits_in_memory = psutil.virtual_memory().total // BYTES_PER_PATTERN
-    return settings.max_patterns or min(MOST_PATTERNS, fits_in_memory)
+class Request(NamedTuple):
+    """The numbers of one attempt at mining."""
+
+    min_count: int
+    max_length: int
+    most: int
+    deadline: float = inf  # on the monotonic clock; only trials for advice have one
+
+    def refusal(self, noun: str) -> BudgetError:
+        return BudgetError(f"There are more than {self.most:,} {noun}.")
+
+    def check(self, count: int, noun: str) -> None:
+        if count > self.most or time.monotonic() > self.deadline:
+            raise self.refusal(noun)
 
 
-def length_limit(settings: MiningSettings) -> int:
-    """`max_length` as a number for kernels."""
-    return settings.max_length or LARGEST_COUNT
+def pieces_of(count: int) -> list[tuple[int, int]]:
+    return threads.split(count, PIECES_PER_THREAD)
+
+
+@contextmanager
+def halt_flag() -> Iterator[Bools]:
+    """A flag that tells running kernels to give up once the block is left, as on Ctrl-C."""
+    halt = np.zeros(1, np.bool_)
+    try:
+        yield halt
+    finally:
+        halt[0] = True
+
+
+def for_each(work: Callable[[Piece], object], pieces: Sequence[Piece]) -> None:
+    """Do all pieces side by side."""
+    for _ in threads.pool().map(work, pieces):
+        pass
 
 
 def collect(
-    noun: str, kernel: Callable[[Piece, Output], int], pieces: Sequence[Piece], most: int
+    noun: str,
+    kernel: Callable[[Piece, Output], int],
+    pieces: Sequence[Piece],
+    request: Request,
+    *,
+    room: int | None = None,
+    estimate: Callable[[], float] | None = None,
 ) -> Int32s:
-    """Run `kernel` on all pieces side by side, and join the rows in the pieces' order."""
-    halt = np.zeros(1, np.bool_)
-    too_many = BudgetError(
-        f"There are more than {most:,} {noun}. Raise the threshold or set max_length; "
-        "or raise max_patterns if memory allows."
-    )
+    """Run `kernel` on all pieces side by side, and join the rows in the pieces' order.
+
+    Rows that end in 0 are no results, but need `room` too.
+    """
 
     def run(piece: Piece) -> Int32s:
         # The system backs only the pages that get written, so kernels need no growing buffer.
-        rows = np.empty((most, 3), np.int32)
-        written = kernel(piece, Output(rows, halt))
+        rows = np.empty((room or request.most, 3), np.int32)
+        written = -1 if halt[0] else kernel(piece, Output(rows, halt))
         if written < 0:
-            raise too_many
+            raise request.refusal(noun)
         rows.resize((written, 3), refcheck=False)
         return rows
 
-    progress.report(f"mining {noun}")
-    futures = [threads.pool().submit(run, piece) for piece in pieces]
-    try:
-        found = 0
-        for done, future in enumerate(as_completed(futures), 1):
-            found += len(future.result())
-            if found > most:
-                raise too_many
-            progress.report(f"mining {noun}", done, len(futures))
-    finally:
-        halt[0] = True
-        for future in futures:
-            future.cancel()
+    with halt_flag() as halt:
+        futures = [threads.pool().submit(run, piece) for piece in pieces]
+        pending, found, began = set(futures), 0, time.monotonic()
+        while pending:
+            progress.report(f"mining {noun}", len(futures) - len(pending), len(futures))
+            done, pending = wait(pending, 0.1, FIRST_COMPLETED)
+            for rows in (future.result() for future in done):
+                found += np.count_nonzero(rows[:, 2]) if room else len(rows)
+            request.check(found, noun)
+            if pending and estimate and time.monotonic() > began + PATIENCE_SECONDS:
+                size, estimate = estimate(), None
+                if size > HOPELESS * request.most:
+                    raise BudgetError(
+                        f"By a sample, there are far more than {request.most:,} {noun}."
+                    )
     return np.concatenate([np.empty((0, 3), np.int32), *(future.result() for future in futures)])
 
 
-def threshold(settings: MiningSettings, population: int, counts_at: Callable[[int], Int32s]) -> int:
-    """The least count of a result. `counts_at(threshold)` serves the search for `top_k`."""
-    if settings.top_k is None:
-        return settings.least_count(population)
+def solve(
+    settings: MiningSettings,
+    population: int,
+    attempt: Callable[[Request], Found],
+    counts_of: Callable[[Found], Int32s],
+) -> Found:
+    """Mine at the settings' threshold, or find it for `top_k`. A refusal says what would fit."""
+    fits_in_memory = psutil.virtual_memory().total // BYTES_PER_PATTERN
+    request = Request(
+        settings.least_count(population),
+        settings.max_length or LARGEST_COUNT,
+        settings.max_patterns or min(MOST_PATTERNS, fits_in_memory),
+    )
+    try:
+        if settings.top_k:
+            least = _threshold_for(
+                settings.top_k,
+                population,
+                lambda count: counts_of(attempt(request._replace(min_count=count))),
+            )
+            request = request._replace(min_count=least)
+        return attempt(request)
+    except BudgetError as error:
+        refusal = str(error)
+    raise BudgetError(f"{refusal} {_advice(settings, population, request, attempt)}")
+
+
+def _threshold_for(top_k: int, population: int, counts_at: Callable[[int], Int32s]) -> int:
     too_low, too_high = 0, population + 1
     refusal = None
     while too_high - too_low > 1:
@@ -87,11 +150,47 @@ def threshold(settings: MiningSettings, population: int, counts_at: Callable[[in
         try:
             counts = counts_at(trial)
         except BudgetError as error:
-            too_low, refusal = trial, error
+            too_low, refusal = trial, str(error)
             continue
-        if len(counts) >= settings.top_k:
-            return int(np.partition(counts, -settings.top_k)[-settings.top_k])
+        if len(counts) >= top_k:
+            return int(np.partition(counts, -top_k)[-top_k])
         too_high = trial
     if refusal:
-        raise refusal
+        raise BudgetError(refusal)
     return 1
+
+
+def _advice(
+    settings: MiningSettings,
+    population: int,
+    request: Request,
+    attempt: Callable[[Request], object],
+) -> str:
+    """Try shorter patterns and higher thresholds for a moment, and name those that worked."""
+
+    def last_that_fits(field: str, values: Sequence[int]) -> int | None:
+        trial = request._replace(deadline=time.monotonic() + ADVICE_SECONDS)
+        fitting = None
+        for value in values:
+            try:
+                attempt(trial._replace(**{field: value}))
+            except BudgetError:
+                break
+            fitting = value
+        return fitting
+
+    if settings.top_k:
+        return "So many are tied. Lower top_k, or set max_length."
+    options = []
+    lengths = range(max(2, settings.min_length), min(request.max_length, 30))
+    if length := last_that_fits("max_length", lengths):
+        options.append(f"max_length={length}")
+    doublings = [count for n in range(31, 0, -1) if (count := request.min_count << n) <= population]
+    if count := last_that_fits("min_count", doublings):
+        share = f" (min_support={count / population:.3g})" * (settings.min_support is not None)
+        options.append(f"min_count={count}{share}")
+    return (
+        f"It would fit with {' or '.join(options)}."
+        if options
+        else "Raise the threshold, or set max_length."
+    )

@@ -4,6 +4,8 @@ A *moment* is the set of items that one entity has at one time. A *match* is one
 last element of a pattern lies in an entity: it starts at moment `first`, needs the moments up to
 `last`, and may grow up to but not including moment `limit`. A new element begins as an empty
 match, so adding an item is the same operation for both of GSP's extensions.
+
+A token is the item, plus the number of items if it joins the element before it.
 """
 
 from typing import NamedTuple
@@ -11,7 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from lodeflow.patterns.arrays import Int32s, Int64s
+from lodeflow.patterns.arrays import Bools, Int32s, Int64s
+from lodeflow.patterns.lattice import Links
 from lodeflow.patterns.search import Output
 
 FIRST, LAST, LIMIT = 0, 1, 2
@@ -29,14 +32,25 @@ class Timeline(NamedTuple):
     after_min_gap: Int32s  # the first moment where an element may start, after one that ends here
     past_max_gap: Int32s  # the first where it may no longer end, after one that starts here
     past_window: Int32s  # the first moment outside a window that starts here
+    ticks: Int64s
 
 
 class Limits(NamedTuple):
     min_count: int
     max_length: int
-    item_count: int
+    max_size: int
+    ancestors: Int32s  # as in a Vocabulary; an item never shares an element with one of them
     joins: bool  # an element can hold several items
     earliest_suffices: bool  # no joins and no max_gap, so a later match never reaches further
+
+
+class Wish(NamedTuple):
+    """The items `given` or, if none are, those above `floor` that `min_count` entities have."""
+
+    floor: int
+    min_count: int
+    given: Int32s
+    needs_hits: bool
 
 
 class Extensions(NamedTuple):
@@ -46,6 +60,14 @@ class Extensions(NamedTuple):
     counts: Int32s
     starts: Int64s
     hits: Int32s
+
+
+class Findings(NamedTuple):
+    """What to add the matches of a trie's patterns to."""
+
+    counts: Int32s
+    cursors: Int64s  # where a node's next wait goes, or -1 if its waits are not wanted
+    waits: Int64s
 
 
 class Tally(NamedTuple):
@@ -84,10 +106,9 @@ def new_tally(item_count: int) -> Tally:
 
 
 @njit(nogil=True, cache=True)
-def extend(
-    timeline: Timeline, matches: Int32s, floor: int, min_count: int, is_leaf: bool, tally: Tally
-) -> Extensions:
-    """Find the items above `floor` that at least `min_count` entities have within a match."""
+def extend(timeline: Timeline, matches: Int32s, wish: Wish, tally: Tally) -> Extensions:
+    """Find the wished items within the matches."""
+    floor, min_count, given, needs_hits = wish
     items, starts = timeline.items, timeline.starts
     seen, entities, hits, touched = tally
     distinct = entity_stamp = 0
@@ -107,21 +128,28 @@ def extend(
             hits[item] += last_seen != stamp
 
     frequent = 0
+    for candidate in given:
+        seen[candidate] = -1
     for candidate in touched[:distinct]:
-        if candidate > floor and entities[candidate] >= min_count:
+        if seen[candidate] == -1:
+            continue
+        if not len(given) and candidate > floor and entities[candidate] >= min_count:
             touched[frequent] = candidate
             frequent += 1
         else:
             seen[candidate] = entities[candidate] = hits[candidate] = 0
-    kept = touched[:frequent].copy()
-    kept.sort()
+    kept = given
+    if not len(given):
+        kept = touched[:frequent].copy()
+        kept.sort()
+    frequent = len(kept)
     counts = np.empty(frequent, np.int32)
     bounds = np.zeros(frequent + 1, np.int64)
     # Slot 0 of `found` takes the writes that are not wanted, which saves the loop a branch.
     bounds[0] = 1
     for index in range(frequent):
         counts[index] = entities[kept[index]]
-        bounds[index + 1] = bounds[index] + (0 if is_leaf else hits[kept[index]])
+        bounds[index + 1] = bounds[index] + needs_hits * hits[kept[index]]
         hits[kept[index]] = bounds[index]
         seen[kept[index]] = -1
 
@@ -141,7 +169,7 @@ def extend(
 
 
 @njit(nogil=True, cache=True)
-def _grow(timeline: Timeline, matches: Int32s, hits: Int32s) -> Int32s:
+def grow(timeline: Timeline, matches: Int32s, hits: Int32s) -> Int32s:
     """The matches of a pattern that has gained an item."""
     grown = np.empty((len(hits), 3), np.int32)
     for hit in range(len(hits)):
@@ -153,7 +181,7 @@ def _grow(timeline: Timeline, matches: Int32s, hits: Int32s) -> Int32s:
 
 
 @njit(nogil=True, cache=True)
-def _open_element(timeline: Timeline, matches: Int32s, as_ranges: bool) -> Int32s:
+def open_element(timeline: Timeline, matches: Int32s, as_ranges: bool) -> Int32s:
     """The empty matches of an element that follows `matches`, one per possible start.
 
     `as_ranges` makes it one per run of starts, which is enough to find a single item's first place.
@@ -200,23 +228,33 @@ def mine_branches(
     limits: Limits,
     out: Output,
 ) -> int:
-    """Write the trie of the patterns whose first item is in the range `piece` of `roots`.
-
-    A token is twice the item, plus one if it joins the element before it.
-    """
-    tally = new_tally(limits.item_count)
+    """Write the trie of the patterns whose first item is in the range `piece` of `roots`."""
+    ancestors, item_count = limits.ancestors, len(limits.ancestors)
+    tally, none = new_tally(item_count), np.empty(0, np.int32)
+    path = np.empty(LONGEST + 2, np.int64)
     written = 0
-    pending = [(roots[0], roots[1], piece[0], piece[1], 1, 0)]
+    # Each entry: matches, their extensions, the range of those still to do, the depth, the size,
+    # and the depth at which the last element opens.
+    pending = [(roots[0], roots[1], piece[0], piece[1], 1, 1, 1)]
     while pending:
-        parent, extensions, index, stop, depth, joined = pending.pop()
+        parent, extensions, index, stop, depth, size, opens = pending.pop()
         if index == stop:
             continue
-        pending.append((parent, extensions, index + 1, stop, depth, joined))
+        pending.append((parent, extensions, index + 1, stop, depth, size, opens))
+        item = path[depth] = extensions.items[index]
+        is_restated = False
+        for earlier in range(opens, depth):
+            for place in range(ancestors.shape[1]):
+                is_restated |= (
+                    ancestors[item, place] == path[earlier]
+                    or ancestors[path[earlier], place] == item
+                )
+        if is_restated:
+            continue
         if written == len(out.rows) or out.halt[0]:
             return -1
-        item = extensions.items[index]
         out.rows[written, 0] = depth
-        out.rows[written, 1] = 2 * item + joined
+        out.rows[written, 1] = item + item_count * (depth > opens)
         out.rows[written, 2] = extensions.counts[index]
         written += 1
         if depth == limits.max_length:
@@ -225,11 +263,92 @@ def mine_branches(
             return TOO_LONG
 
         hits = extensions.hits[extensions.starts[index] : extensions.starts[index + 1]]
-        matches = _grow(timeline, parent, hits)
-        is_leaf = depth + 1 == limits.max_length
-        opened = _open_element(timeline, matches, is_leaf or limits.earliest_suffices)
-        for joins in range(1 + limits.joins):
-            base, floor = (matches, item) if joins else (opened, -1)
-            found = extend(timeline, base, floor, limits.min_count, is_leaf, tally)
-            pending.append((base, found, 0, len(found.items), depth + 1, joins))
+        matches = grow(timeline, parent, hits)
+        goes_on = depth + 1 < limits.max_length
+        if limits.joins:
+            found = extend(
+                timeline, matches, Wish(np.int64(item), limits.min_count, none, goes_on), tally
+            )
+            pending.append((matches, found, 0, len(found.items), depth + 1, size, opens))
+        if size < limits.max_size:
+            opened = open_element(timeline, matches, limits.earliest_suffices or not goes_on)
+            found = extend(
+                timeline, opened, Wish(np.int64(-1), limits.min_count, none, goes_on), tally
+            )
+            pending.append((opened, found, 0, len(found.items), depth + 1, size + 1, depth + 1))
     return written
+
+
+@njit(nogil=True, cache=True)
+def count_branches(
+    timeline: Timeline,
+    roots: tuple[Int32s, Extensions],
+    piece: tuple[int, int],
+    limits: Limits,
+    guide: tuple[Links, Findings, Bools],
+) -> None:
+    """Match the patterns of a trie whose first items are the range `piece` of `roots`."""
+    links, findings, halt = guide
+    item_count = len(limits.ancestors)
+    tally = new_tally(item_count)
+    # Each entry: matches, their extensions, the range of those still to do, where those stand among
+    # the trie's children, and the matches of the elements before the last.
+    pending = [(roots[0], roots[1], piece[0], piece[1], 0, roots[0])]
+    while pending and not halt[0]:
+        parent, extensions, index, stop, offset, before = pending.pop()
+        if index == stop:
+            continue
+        pending.append((parent, extensions, index + 1, stop, offset, before))
+        node = links.children[offset + index]
+        findings.counts[node] += extensions.counts[index]
+        hits = extensions.hits[extensions.starts[index] : extensions.starts[index + 1]]
+        if not len(hits):
+            continue
+        matches = grow(timeline, parent, hits)
+        if findings.cursors[node] >= 0:
+            findings.cursors[node] = _note_waits(
+                timeline, before, matches, findings.waits, findings.cursors[node]
+            )
+
+        first, end = np.int64(links.starts[node + 1]), np.int64(links.starts[node + 2])
+        middle, goes_on, has_waits = first, False, False
+        for child in links.children[first:end]:
+            middle += links.nodes[child, 1] < item_count
+            goes_on |= links.starts[child + 2] > links.starts[child + 1]
+            has_waits |= findings.cursors[child] >= 0
+        if middle < end:
+            given = links.child_tokens[middle:end] - np.int32(item_count)
+            found = extend(
+                timeline,
+                matches,
+                Wish(np.int64(-1), limits.min_count, given, goes_on or has_waits),
+                tally,
+            )
+            pending.append((matches, found, 0, end - middle, middle, before))
+        if first < middle:
+            opened = open_element(timeline, matches, limits.earliest_suffices or not goes_on)
+            given = links.child_tokens[first:middle]
+            found = extend(
+                timeline,
+                opened,
+                Wish(np.int64(-1), limits.min_count, given, goes_on or has_waits),
+                tally,
+            )
+            pending.append((opened, found, 0, middle - first, first, matches))
+
+
+@njit(nogil=True, cache=True)
+def _note_waits(
+    timeline: Timeline, before: Int32s, matches: Int32s, waits: Int64s, cursor: int
+) -> int:
+    """Each entity's wait for its first match, from the first earlier match that it can follow."""
+    entity, earlier = -1, 0
+    for match in range(len(matches)):
+        end = matches[match, LAST]
+        if timeline.entity[end] != entity:
+            entity = timeline.entity[end]
+            while timeline.past_max_gap[before[earlier, FIRST]] <= end:
+                earlier += 1
+            waits[cursor] = timeline.ticks[end] - timeline.ticks[before[earlier, LAST]]
+            cursor += 1
+    return cursor

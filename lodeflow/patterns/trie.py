@@ -12,7 +12,8 @@ from numba import njit
 from numpy.typing import NDArray
 
 from lodeflow import threads
-from lodeflow.patterns.arrays import Int32s, Int64s
+from lodeflow.patterns.arrays import Bools, Int32s, Int64s
+from lodeflow.patterns.lists import Lists
 
 DEPTH, TOKEN, COUNT = 0, 1, 2
 ROWS, CELLS = 0, 1
@@ -36,32 +37,77 @@ class Spelling(NamedTuple):
     as_sets: bool
 
 
-def tabulate(nodes: Int32s, spelling: Spelling) -> Table:
-    """Counting-sort the patterns and write them out, each thread its own run of nodes."""
+def tabulate(nodes: Int32s, chosen: Bools, spelling: Spelling) -> Table:
+    """Counting-sort the chosen patterns and write them out, each thread its own run of nodes."""
     size = len(nodes)
     highest = int(nodes[:, COUNT].max(initial=0))
     # Every piece has a counter per count, which would outweigh a small trie.
     pieces = threads.split(size) if size > highest else [(0, size)][:size]
     needs = np.zeros((len(pieces), highest + 1, 2), np.int64)
-    list(threads.pool().map(lambda piece, need: _measure(nodes, piece, need), pieces, needs))
+    list(
+        threads.pool().map(lambda piece, need: _measure(nodes, chosen, piece, need), pieces, needs)
+    )
     in_table_order = needs.transpose(1, 0, 2)[::-1]
     ends = in_table_order.reshape(-1, 2).cumsum(axis=0).reshape(in_table_order.shape)
     cursors = np.ascontiguousarray((ends - in_table_order)[::-1].transpose(1, 0, 2))
 
     # Allocated here because NumPy asks for huge pages and Numba does not.
+    rows = needs[..., ROWS].sum()
     table = Table(
         row_of_node=np.empty(size, np.int32),
-        counts=np.empty(size, np.int64),
-        lengths=np.empty(size, np.int32),
-        offsets=np.zeros(size + 1, np.int64),
+        counts=np.empty(rows, np.int64),
+        lengths=np.empty(rows, np.int32),
+        offsets=np.zeros(rows + 1, np.int64),
         cells=np.empty(needs[..., CELLS].sum(), spelling.cells.dtype),
     )
 
     def fill(piece: tuple[int, int], cursor: Int64s) -> None:
-        _fill(nodes, piece, cursor, spelling, table)
+        _fill(nodes, chosen, piece, cursor, spelling, table)
 
     list(threads.pool().map(fill, pieces, cursors))
     return table
+
+
+def as_lists(nodes: Int32s, chosen: Bools, *, as_sets: bool = False) -> tuple[Lists, Table]:
+    """The chosen patterns as lists of tokens, in the order of their table."""
+    tokens = np.arange(nodes[:, TOKEN].max(initial=0) + 1, dtype=np.int32)
+    table = tabulate(nodes, chosen, Spelling(tokens, tokens.view(np.uint32), as_sets))
+    return Lists(table.offsets, table.cells.view(np.int32)), table
+
+
+def lists_of(nodes: Int32s, wanted: Int32s | Int64s) -> Lists:
+    """The tokens of each node in `wanted`."""
+    lists, table = as_lists(nodes, marked(nodes, wanted))
+    return lists.take(table.row_of_node[wanted])
+
+
+def marked(nodes: Int32s, wanted: Int32s | Int64s) -> Bools:
+    marks = np.zeros(len(nodes), np.bool_)
+    marks[wanted] = True
+    return marks
+
+
+@njit(nogil=True, cache=True)
+def count_tokens(nodes: Int32s, counted: Bools) -> Int32s:
+    """How many of each pattern's tokens are among the `counted`."""
+    totals = np.empty(len(nodes), np.int32)
+    path = np.zeros(len(nodes) + 1, np.int32)
+    for node in range(len(nodes)):
+        depth = nodes[node, DEPTH]
+        totals[node] = path[depth] = path[depth - 1] + counted[nodes[node, TOKEN]]
+    return totals
+
+
+@njit(nogil=True, cache=True)
+def with_prefixes(nodes: Int32s, wanted: Bools) -> Bools:
+    """The `wanted` nodes and their ancestors, which together are a trie again."""
+    kept = np.empty(len(nodes), np.bool_)
+    needed_depth = 0
+    for node in range(len(nodes) - 1, -1, -1):
+        kept[node] = wanted[node] or nodes[node, DEPTH] == needed_depth
+        if kept[node]:
+            needed_depth = nodes[node, DEPTH] - 1
+    return kept
 
 
 def support_columns(counts: Int64s, population: int) -> dict[str, pl.Series]:
@@ -70,15 +116,20 @@ def support_columns(counts: Int64s, population: int) -> dict[str, pl.Series]:
 
 
 @njit(nogil=True, cache=True)
-def _measure(nodes: Int32s, piece: tuple[int, int], needs: Int64s) -> None:
+def _measure(nodes: Int32s, chosen: Bools, piece: tuple[int, int], needs: Int64s) -> None:
     for node in range(piece[0], piece[1]):
-        needs[nodes[node, COUNT], ROWS] += 1
-        needs[nodes[node, COUNT], CELLS] += nodes[node, DEPTH]
+        needs[nodes[node, COUNT], ROWS] += chosen[node]
+        needs[nodes[node, COUNT], CELLS] += chosen[node] * nodes[node, DEPTH]
 
 
 @njit(nogil=True, cache=True)
 def _fill(
-    nodes: Int32s, piece: tuple[int, int], cursors: Int64s, spelling: Spelling, table: Table
+    nodes: Int32s,
+    chosen: Bools,
+    piece: tuple[int, int],
+    cursors: Int64s,
+    spelling: Spelling,
+    table: Table,
 ) -> None:
     first, stop = piece
     codes, values, as_sets = spelling
@@ -107,7 +158,7 @@ def _fill(
             paths[depth, place] = min(inherited, carried) if as_sets else inherited
             carried = max(inherited, carried) if as_sets else carried
         paths[depth, depth - 1] = carried
-        if step < 0:
+        if step < 0 or not chosen[node]:
             continue
         row, offset = cursors[count, ROWS], cursors[count, CELLS]
         cursors[count, ROWS], cursors[count, CELLS] = row + 1, offset + depth

@@ -1,67 +1,81 @@
-"""The `rules` step: frequent itemsets and strong rules."""
+"""The `rules` step: frequent itemsets, strong rules, and which of them matter."""
 
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import polars as pl
 
-from lodeflow import progress
 from lodeflow.config.mining_steps import RulesStep
-from lodeflow.patterns.itemsets import Baskets
-from lodeflow.patterns.rules import rule_tables
+from lodeflow.patterns.baskets import Baskets
+from lodeflow.patterns.dataset import Dataset
+from lodeflow.patterns.itemsets import itemset_table
+from lodeflow.patterns.rule_assessment import assess
+from lodeflow.patterns.rules import find_rules, rule_table
+from lodeflow.steps import mining
 from lodeflow.steps.job import Job
-from lodeflow.steps.scope import FINDINGS, Namer, at_level, purchases_sql
-from lodeflow.store.database import Database
+from lodeflow.steps.naming import Naming, Words
+from lodeflow.steps.scope import Group, lines_of
 from lodeflow.store.records import Summary
 from lodeflow.store.result import Result
 from lodeflow.wording import counted, percent
 
-CANDIDATES = 10_000
-
 
 def run(job: Job[RulesStep]) -> Result:
-    step, source = job.step, job.input
-    progress.report("reading baskets")
-    with Database() as database:
-        lines = database.frame(
-            f"SELECT basket, item, is_oversize FROM ({purchases_sql(source, step)})"
-        )
-    oversize = lines.filter("is_oversize")["basket"].n_unique()
-    lines = lines.remove("is_oversize")
-    population = lines["basket"].n_unique()
-    lines = at_level(lines, source, step.level)
-    itemsets, rules = rule_tables(Baskets(lines["basket"], lines["item"], population), step)
+    naming = Naming(job.input, job.step.level)
+    step, notes = naming.with_items_resolved(job.step)
+    results, frequent, population = [], [], 0
+    with lines_of(job, naming) as (groups, scope_notes):
+        for group in groups:
+            data = dataset(group, naming)
+            with mining.naming_group(group.key):
+                rules = find_rules(data, step)
+                later = dataset(group, naming, held_out=True) if step.holdout else None
+                more = assess(rules, data, step, later)
+            tables = {
+                "rules": rule_table(rules, data.population, more),
+                "itemsets": itemset_table(rules.itemsets, data.population),
+                "levels": mining.level_table(rules.itemsets.levels),
+            }
+            results.append({name: mining.keyed(table, group.key) for name, table in tables.items()})
+            frequent.append(rules.itemsets.vocabulary.items)
+            population += data.population
 
-    name = Namer(source, step.level, itemsets.filter(length=1)["items"].list.first())
-    notes = []
-    if oversize:
-        notes.append(f"Baskets of more than {step.max_basket_size} items left out: {oversize:,}.")
-    if rules.is_empty():
+    tables = mining.stacked(results)
+    found, itemsets = tables["rules"], tables["itemsets"]
+    best = found["rank"].count()
+    if found.is_empty():
         has_pairs = (itemsets["length"] > 1).any()
         notes.append(
             f"No rule is strong. Try a lower {'min_confidence' if has_pairs else 'min_support'}."
         )
+    elif not best:
+        notes.append("No rule stands out from what chance and the sizes of the baskets would give.")
     summary = Summary(
-        headline=f"{counted(len(rules), 'rule')} from {counted(len(itemsets), 'itemset')} "
-        f"in {counted(population, 'basket')}",
-        findings=list(islice(_findings(rules, population, name), FINDINGS)),
-        notes=notes,
+        headline=f"{counted(len(found), 'rule')} from {counted(len(itemsets), 'itemset')} "
+        f"in {counted(population, 'basket')}{mining.in_groups(groups)}; {best:,} in best_rules",
+        findings=mining.findings(
+            found,
+            lambda rule: {*rule["antecedent"], *rule["consequent"]},
+            partial(_tell, naming.words_for(pl.concat(frequent))),
+        ),
+        notes=scope_notes + notes,
     )
-    return Result({"rules": rules, "itemsets": itemsets}, summary, {"population": population})
+    return Result(dict(tables), summary, {"population": population})
 
 
-def _findings(rules: pl.DataFrame, population: int, name: Namer) -> Iterator[str]:
-    """The simplest rules of highest lift, each about other items than those before it."""
-    told: set[str] = set()
-    length = pl.col("antecedent").list.len() + pl.col("consequent").list.len()
-    simplest = rules.filter(pl.col("lift") > 1).sort(length, maintain_order=True).head(CANDIDATES)
-    for rule in simplest.iter_rows(named=True):
-        items = {*rule["antecedent"], *rule["consequent"]}
-        if told.isdisjoint(items):
-            told |= items
-            yield (
-                f"{percent(rule['confidence'])} of baskets with {name(rule['antecedent'])} also "
-                "hold "
-                f"{name(rule['consequent'])}, against "
-                f"{percent(rule['consequent_count'] / population)} of all baskets."
-            )
+def dataset(group: Group, naming: Naming, *, held_out: bool = False) -> Dataset[Baskets]:
+    def load(read: Callable[[], pl.DataFrame]) -> Baskets:
+        return Baskets(read().filter(is_held_out=held_out), naming.taxonomy)
+
+    return Dataset([partial(load, read) for read in group.partitions], naming.taxonomy)
+
+
+def _tell(words: Words, rule: dict[str, Any]) -> str:
+    later = rule["holdout_confidence"]
+    return (
+        f"{percent(rule['confidence'])} of baskets with {words(rule['antecedent'])} also hold "
+        f"{words(rule['consequent'])}, against "
+        f"{percent(rule['confidence'] / rule['adjusted_lift'])} "
+        f"of baskets of their size{'' if later is None else f'; later, {percent(later)} did'}."
+    )

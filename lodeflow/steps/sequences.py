@@ -1,69 +1,104 @@
 """The `sequences` step: what many customers, or other entities, do in the same order."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from datetime import timedelta
-from itertools import islice
+from functools import partial
+from itertools import chain
+from typing import Any
 
 import polars as pl
 
-from lodeflow import progress
-from lodeflow.config.base import write_duration
 from lodeflow.config.mining_steps import SequencesStep
 from lodeflow.errors import ConfigError
-from lodeflow.patterns.sequences import Histories, sequence_table
+from lodeflow.patterns.dataset import Dataset
+from lodeflow.patterns.histories import Histories
+from lodeflow.patterns.sequence_assessment import beside_chance, next_steps, sequence_rule_table
+from lodeflow.patterns.sequences import entities_with, find_sequences, sequence_table
+from lodeflow.steps import mining
 from lodeflow.steps.job import Job
-from lodeflow.steps.scope import FINDINGS, Namer, at_level, purchases_sql
-from lodeflow.store.database import Database, script
+from lodeflow.steps.naming import Naming, Words
+from lodeflow.steps.scope import Group, lines_of
 from lodeflow.store.records import Summary
 from lodeflow.store.result import Result
 from lodeflow.store.version import Version
-from lodeflow.wording import counted
+from lodeflow.wording import counted, percent, time_span
 
 DAY = timedelta(days=1)
-# Standard deviations by which an order must outnumber its reverse to be worth a sentence.
-LEAST_LEAD = 3
+LITTLE_SIGNAL = 0.02  # the share of patterns of several steps that beat chance
+CYCLES_TOLD = 2
 
 
 def run(job: Job[SequencesStep]) -> Result:
-    step, source = job.step, job.input
-    progress.report("reading events")
-    events = _read_events(source, step)
-    notes = []
-    if oversize := events["is_oversize"].sum():
-        notes.append(
-            f"Lines left out in baskets of over {step.max_basket_size} items: {oversize:,}."
-        )
-    events = events.remove("is_oversize")
-    if anonymous := events["entity"].null_count():
-        notes.append(f"Lines left out for having no customer: {anonymous:,}.")
-    events = events.drop_nulls("entity")
-    population = events["entity"].n_unique()
-    events = at_level(events, source, step.level)
-    time = _rounded(events["time"], source, step)
-    patterns = sequence_table(Histories(events["entity"], time, events["item"], population), step)
+    naming = Naming(job.input, job.step.level)
+    step, notes = naming.with_items_resolved(job.step)
+    results, frequent, population = [], [], 0
+    with lines_of(job, naming) as (groups, scope_notes):
+        for group in groups:
+            data = dataset(job, group, naming)
+            with mining.naming_group(group.key):
+                found = find_sequences(data, step)
+            more = next_steps(found, data).hstack(beside_chance(found, data, step))
+            patterns = sequence_table(found, data.population, more)
+            tables = {
+                "sequences": patterns,
+                "sequence_rules": sequence_rule_table(patterns, step),
+                "levels": mining.level_table(found.levels),
+            }
+            results.append({name: mining.keyed(table, group.key) for name, table in tables.items()})
+            frequent.append(found.vocabulary.items)
+            population += data.population
 
-    who = ("entity", "entities") if source.manifest.kind == "events" else ("customer", "customers")
-    name = Namer(source, step.level, patterns.filter(length=1)["pattern"].list.first().list.first())
-    leads = _leads(patterns, step.least_count(population))
-    findings = list(islice(_findings(leads, step, who[1], name), FINDINGS))
-    if not (patterns["size"] > 1).any():
+    tables = mining.stacked(results)
+    patterns, teller = tables["sequences"], _Teller(job, naming.words_for(pl.concat(frequent)))
+    journeys, best = patterns.filter(pl.col("size") > 1), patterns["rank"].count()
+    if journeys.is_empty():
         notes.append("No pattern has two steps. Try a lower min_support.")
-    elif not findings:
-        notes.append("No two items come in one order clearly more often than in the other.")
-    headline = f"{counted(len(patterns), 'sequence')} among {counted(population, *who)}"
-    summary = Summary(headline=headline, findings=findings, notes=notes)
-    return Result({"sequences": patterns}, summary, {"population": population})
+    elif best < LITTLE_SIGNAL * len(journeys):
+        notes.append(
+            f"Order carries little signal here: of {len(journeys):,} patterns of several steps, "
+            f"{best:,} are clearly commoner than in shuffled histories."
+        )
+    findings = mining.findings(patterns, lambda row: set(chain(*row["pattern"])), teller.journey)
+    if "group_key" not in patterns:
+        cycles = journeys.filter("is_repurchase", length=2).head(CYCLES_TOLD)
+        findings += map(teller.cycle, cycles.iter_rows(named=True))
+    headline = (
+        f"{counted(len(patterns), 'sequence')} among {counted(population, *teller.who)}"
+        f"{mining.in_groups(groups)}; {best:,} in best_sequences"
+    )
+    summary = Summary(headline=headline, findings=findings, notes=scope_notes + notes)
+    return Result(dict(tables), summary, {"population": population})
 
 
-def _read_events(source: Version, step: SequencesStep) -> pl.DataFrame:
-    if source.manifest.kind == "events":
-        time = "position" if source.manifest.details["has_positions"] else "occurred_at"
-        query = f"SELECT entity, {time} AS time, item, false AS is_oversize FROM ({source.sql()})"
-    else:
-        purchases = purchases_sql(source, step)
-        query = script("mining/purchase_events", transactions=source.sql(), purchases=purchases)
-    with Database() as database:
-        return database.frame(query)
+def audience(job: Job[SequencesStep], pattern: list[list[str]], *, pending: bool) -> pl.DataFrame:
+    """Who, within the step's scope and gaps, has a pattern or, if `pending`, lacks only its end."""
+    naming = Naming(job.input, job.step.level)
+    elements = []
+    for names in pattern:
+        items, problems = naming.resolve(names)
+        if problems or len(items) > len(names):
+            raise ConfigError(
+                *problems
+                or [f"{', '.join(names)} may be any of {', '.join(items)}. Give the code."]
+            )
+        elements.append(items)
+    with lines_of(job, naming) as (groups, _):
+        return pl.concat(
+            mining.keyed(
+                entities_with(dataset(job, group, naming), elements, pending=pending).to_frame(),
+                group.key,
+            )
+            for group in groups
+        )
+
+
+def dataset(job: Job[SequencesStep], group: Group, naming: Naming) -> Dataset[Histories]:
+    def load(read: Callable[[], pl.DataFrame]) -> Histories:
+        events = read()
+        events = events.with_columns(_rounded(events["time"], job.input, job.step))
+        return Histories(events, job.step, naming.taxonomy)
+
+    return Dataset([partial(load, read) for read in group.partitions], naming.taxonomy)
 
 
 def _rounded(time: pl.Series, source: Version, step: SequencesStep) -> pl.Series:
@@ -83,33 +118,30 @@ def _rounded(time: pl.Series, source: Version, step: SequencesStep) -> pl.Series
     return time.dt.truncate(unit)
 
 
-def _leads(patterns: pl.DataFrame, least_count: int) -> pl.DataFrame:
-    """Pairs "A then B" beside "B then A", which chance would make as common. Clearest first."""
-    pairs = patterns.filter(length=2, size=2).select(
-        first=pl.col("pattern").list.first().list.first(),
-        then=pl.col("pattern").list.last().list.first(),
-        count="support_count",
-    )
-    reverse = pairs.select(first="then", then="first", reverse="count")
-    bound = least_count if least_count > 1 else patterns["support_count"].min()
-    at_most = pl.col("reverse").fill_null(pl.col("bound") - 1)
-    lead = (pl.col("count") - at_most) / (pl.col("count") + at_most).sqrt()
-    return (
-        pairs.join(reverse, on=["first", "then"], how="left", maintain_order="left")
-        .with_columns(bound=pl.lit(bound, pl.Int64))
-        .filter(lead >= LEAST_LEAD)
-        .sort(lead, descending=True, maintain_order=True)
-    )
+class _Teller:
+    def __init__(self, job: Job[SequencesStep], words: Words) -> None:
+        is_shop = job.input.manifest.kind == "transactions"
+        self._words, self._did = words, "bought" if is_shop else "had"
+        self._has_positions = job.input.manifest.details["has_positions"]
+        self.who = ("customer", "customers") if is_shop else ("entity", "entities")
+        self.who = self.who if job.step.session_gap is None else ("visit", "visits")
 
+    def journey(self, row: dict[str, Any]) -> str:
+        *before, last = map(self._words, row["pattern"])
+        return (
+            f"Of {row['antecedent_count']:,} {self.who[1]} who {self._did} "
+            f"{', then '.join(before)}, "
+            f"{percent(row['confidence'])} {self._did} {last} next, {self._wait(row)}; "
+            f"chance gives {percent(row['confidence'] / row['lift'])}."
+        )
 
-def _findings(leads: pl.DataFrame, step: SequencesStep, who: str, name: Namer) -> Iterator[str]:
-    told: set[str] = set()
-    within = "" if step.max_gap is None else f" within {write_duration(step.max_gap)}"
-    for first, then, count, reverse, bound in leads.iter_rows():
-        if told.isdisjoint((first, then)):
-            told |= {first, then}
-            back = f"fewer than {bound:,}" if reverse is None else f"{reverse:,}"
-            yield (
-                f"{count:,} {who} went from {name([first])} to {name([then])}{within}, "
-                f"and {back} the other way."
-            )
+    def cycle(self, row: dict[str, Any]) -> str:
+        item = self._words(row["pattern"][0])
+        return (
+            f"{percent(row['confidence'])} of those who {self._did} {item} did so again, "
+            f"{self._wait(row)}."
+        )
+
+    def _wait(self, row: dict[str, Any]) -> str:
+        wait = row["wait_median"]
+        return f"typically {f'{wait:g}' if self._has_positions else time_span(wait)} later"

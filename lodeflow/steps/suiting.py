@@ -1,7 +1,8 @@
 """Settings that suit a loaded source, found by trying them."""
 
 import re
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from math import ceil
 from typing import Any
 
@@ -10,7 +11,12 @@ import polars as pl
 from lodeflow import progress
 from lodeflow.config.kinds import STEP_KINDS
 from lodeflow.errors import BudgetError
+from lodeflow.patterns.rules import find_rules, rule_table
+from lodeflow.patterns.sequences import find_sequences, sequence_table
+from lodeflow.steps import rules, sequences
 from lodeflow.steps.job import Job
+from lodeflow.steps.naming import Naming
+from lodeflow.steps.scope import lines_of
 from lodeflow.store.database import Database, script
 from lodeflow.store.version import Version
 
@@ -54,19 +60,42 @@ def _lower_support(
 ) -> tuple[float, pl.DataFrame]:
     """Lower the support until there are enough useful rows, or too few cases behind each."""
     best = SUPPORTS[0], pl.DataFrame(schema={"confidence": pl.Float64})
-    with suppress(BudgetError):
+    with _trials(source, kind, settings) as (population, mine), suppress(BudgetError):
         for support in progress.track("trying thresholds", SUPPORTS):
-            trial = {"min_support": support, "max_patterns": TRIAL_BUDGET} | settings
-            step = STEP_KINDS[kind].checked(kind=kind, input="file", **trial)
-            result = Job(kind, step, {"input": source}).run()
-            table, count = result.tables[kind], ceil(support * result.details["population"])
-            assert isinstance(table, pl.DataFrame)
-            if support < SUPPORTS[0] and count < (LEAST_COUNT if len(best[1]) else 2):
+            least = LEAST_COUNT if len(best[1]) else 2
+            if support < SUPPORTS[0] and ceil(support * population) < least:
                 break
-            best = support, table.filter(is_useful)
+            best = support, mine(support).filter(is_useful)
             if len(best[1]) >= ENOUGH_TO_CHOOSE_FROM:
                 break
     return best
+
+
+@contextmanager
+def _trials(
+    source: Version, kind: str, settings: dict[str, Any]
+) -> Iterator[tuple[int, Callable[[float], pl.DataFrame]]]:
+    """The number of baskets or entities, and a function that mines them at a support."""
+    values = {"min_support": 1, "max_patterns": TRIAL_BUDGET} | settings
+    job: Job[Any] = Job(
+        kind, STEP_KINDS[kind].checked(kind=kind, input="file", **values), {"input": source}
+    )
+    naming = Naming(source, None)
+    step = naming.with_items_resolved(job.step)[0]
+    with lines_of(job, naming) as (groups, _):
+        data: Any = (
+            rules.dataset(groups[0], naming)
+            if kind == "rules"
+            else sequences.dataset(job, groups[0], naming)
+        )
+
+        def mine(support: float) -> pl.DataFrame:
+            trial = step.model_copy(update={"min_support": support})
+            if kind == "rules":
+                return rule_table(find_rules(data, trial), data.population)
+            return sequence_table(find_sequences(data, trial), data.population)
+
+        yield data.population, mine
 
 
 def wholesale_limit(source: Version) -> int | None:

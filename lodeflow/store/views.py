@@ -44,6 +44,8 @@ def create_views(database: Database, store: Store, state: State) -> None:
         if not version.is_source or version.manifest.kind == "table":
             name = identifier(version.manifest.name)
             statements.append(f"CREATE VIEW steps.{name} AS {version.sql()}")
+    statements += [script("catalog/selections", schema=schema) for schema in ("", "history.")]
+    statements += map(script, script_names("macros"))
     statements.append(
         script("catalog/records", versions=_versions(kept, state), runs=_runs(store, state))
     )

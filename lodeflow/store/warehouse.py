@@ -1,5 +1,6 @@
 """Querying a project from Python."""
 
+from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -24,6 +25,20 @@ class Warehouse:
         with Database() as database:
             create_views(database, self._store, self._store.state())
             return database.frame(query)
+
+    def recommend(self, basket: Iterable[object]) -> "pl.DataFrame":
+        """What else a basket is likely to want, by the current rules."""
+        from lodeflow.store.advice import recommend
+
+        found: pl.DataFrame = recommend(self.sql("FROM rules"), basket)
+        return found
+
+    def next_items(self, history: Iterable[object]) -> "pl.DataFrame":
+        """What is likely to follow a history, by the current sequential rules."""
+        from lodeflow.store.advice import next_items
+
+        found: pl.DataFrame = next_items(self.sql("FROM sequence_rules"), history)
+        return found
 
 
 def open(project: str | PathLike[str] = ".") -> Warehouse:

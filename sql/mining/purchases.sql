@@ -1,15 +1,11 @@
--- One row per purchase line in a step's scope.
-WITH purchases AS NOT MATERIALIZED (
-    SELECT basket, item, customer FROM ({{ transactions }}) WHERE coalesce(quantity > 0, true)
-),
-
-oversize AS (
-    SELECT basket
-    FROM purchases
-    WHERE {{ max_basket_size }} IS NOT NULL
-    GROUP BY basket
-    HAVING count(DISTINCT item) > {{ max_basket_size }}
+-- One row per purchase line. With `net`, a return of the same item in the same basket has one too,
+-- for the sake of its amount.
+WITH lines AS NOT MATERIALIZED (
+    SELECT basket, item, customer, amount, coalesce(quantity > 0, true) AS is_purchase FROM ({{ source }})
 )
 
-SELECT *, basket IN (FROM oversize) AS is_oversize
-FROM purchases
+FROM lines WHERE is_purchase
+UNION ALL
+SELECT returns.*
+FROM (FROM lines WHERE NOT is_purchase AND {{ net }}) AS returns
+SEMI JOIN (FROM lines WHERE is_purchase) USING (basket, item)

@@ -9,6 +9,21 @@ CREATE TABLE rules (
     support DOUBLE,
     confidence DOUBLE,
     lift DOUBLE,
+    leverage DOUBLE,
+    conviction DOUBLE,
+    jaccard DOUBLE,
+    kulczynski DOUBLE,
+    zhangs_metric DOUBLE,
     antecedent_count BIGINT,
-    consequent_count BIGINT
+    consequent_count BIGINT,
+    basket_count BIGINT,
+    adjusted_lift DOUBLE,
+    p_value DOUBLE,
+    q_value DOUBLE,
+    is_redundant BOOLEAN,
+    rank BIGINT,
+    revenue DOUBLE,
+    missed_count BIGINT,
+    holdout_confidence DOUBLE,
+    holdout_lift DOUBLE
 );

@@ -7,5 +7,14 @@ CREATE TABLE sequences (
     length INTEGER,
     size INTEGER,
     support_count BIGINT,
-    support DOUBLE
+    support DOUBLE,
+    antecedent_count BIGINT,
+    confidence DOUBLE,
+    wait_q1 DOUBLE,
+    wait_median DOUBLE,
+    wait_q3 DOUBLE,
+    lift DOUBLE,
+    q_value DOUBLE,
+    is_repurchase BOOLEAN,
+    rank BIGINT
 );

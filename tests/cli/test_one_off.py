@@ -119,3 +119,22 @@ def test_public_files_give_the_known_counts(cli, public_data, file, support, con
     )
     assert found in reply.err
     assert f"{len(rows(reply)):,}" == found.split()[0]
+
+
+@pytest.mark.parametrize(
+    ("command", "content", "levels"),
+    [
+        ("rules", "a,b\na,b\na,c\na,c\nb\nc\nd\na\n", ["1 4 0 3", "2 3 0 2", "3 1 1 0"]),
+        (
+            "sequences",
+            "1 -1 2 -1 3 -1 -2\n1 -1 2 -1 -2\n2 -1 3 -1 -2\n",
+            ["1 3 0 3", "2 12 0 2", "3 1 1 0"],
+        ),
+    ],
+)
+def test_explain_shows_each_levels_candidates(shop, cli, command, content, levels):
+    kind = ["--kind", "baskets"] * (command == "rules")
+    err = cli(command, shop.deliver(content), *kind, "--min-count", 2, "--explain").err
+    assert [
+        " ".join(line.split()) for line in err.split("frequent")[-1].splitlines()[2:5]
+    ] == levels

@@ -67,3 +67,74 @@ def sequences(events, min_count, max_length=None, **gaps):
 
     grow(())
     return found
+
+
+def closed(counts, supersets):
+    """The patterns that no pattern with one more item equals in count."""
+    return {
+        p: n for p, n in counts.items() if all(counts.get(s) != n for s in supersets(p, counts))
+    }
+
+
+def maximal(counts, supersets):
+    return {p: n for p, n in counts.items() if not supersets(p, counts)}
+
+
+def wider_itemsets(itemset, counts):
+    return [other for other in counts if set(itemset) < set(other)]
+
+
+def longer_sequences(pattern, counts):
+    def without_one(other):
+        for place, element in enumerate(other):
+            for item in element:
+                rest = tuple(each for each in element if each != item)
+                yield (*other[:place], *[rest] * bool(rest), *other[place + 1 :])
+
+    return [other for other in counts if pattern in without_one(other)]
+
+
+def ancestors(item, parents):
+    return {parents[item]} | ancestors(parents[item], parents) if item in parents else set()
+
+
+def restates(items, parents):
+    return any(ancestors(item, parents) & set(items) for item in items)
+
+
+def assessment(baskets, antecedent, consequent):
+    """(expected count within basket sizes, is redundant, revenue). Baskets map item to amount."""
+
+    def count(items, among=baskets):
+        return sum(set(items) <= set(basket) for basket in among)
+
+    bands = [[b for b in baskets if len(b) == size] for size in {len(b) for b in baskets}]
+    expected = sum(Fraction(count(antecedent, b) * count(consequent, b), len(b)) for b in bands)
+    whole = antecedent + consequent
+    is_redundant = any(
+        Fraction(count(smaller + consequent), count(smaller))
+        >= Fraction(count(whole), count(antecedent))
+        for smaller in subsets(antecedent)
+        if smaller != antecedent
+    )
+    revenue = sum(b[item] for b in baskets if set(whole) <= set(b) for item in whole)
+    return expected, is_redundant, revenue
+
+
+def wait(events, pattern, min_gap=0, max_gap=None, window=0):
+    """From the end of the last element but one to the end of the last, in the match that ends first."""
+    times = sorted({time for time, _ in events})
+    matches = [[]]
+    for element in pattern:
+        matches = [
+            [*match, (start, end)]
+            for match in matches
+            for start in times
+            for end in times
+            if 0 <= end - start <= window
+            and set(element) <= {item for time, item in events if start <= time <= end}
+            and (not match or start - match[-1][1] > min_gap)
+            and (not match or max_gap is None or end - match[-1][0] <= max_gap)
+        ]
+    ends = min(((match[-1][1], match[-2][1]) for match in matches), default=None)
+    return ends and ends[0] - ends[1]

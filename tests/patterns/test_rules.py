@@ -39,7 +39,24 @@ def test_top_k_counts_strong_rules(baskets, k):
 def test_three_of_four_meets_a_confidence_of_three_quarters():
     baskets = [["tea", "milk"]] * 3 + [["tea"]] + [["milk"]] * 2 + [["jam"]] * 4
     table = lf.association_rules(baskets, min_count=1, min_confidence=0.75)
-    assert table.rows() == [(["tea"], ["milk"], 3, 0.3, 0.75, 1.5, 4, 5)]
+    assert table.to_dicts() == [
+        {
+            "antecedent": ["tea"],
+            "consequent": ["milk"],
+            "support_count": 3,
+            "support": 0.3,
+            "confidence": 0.75,
+            "lift": 1.5,
+            "leverage": 0.1,
+            "conviction": 2.0,
+            "jaccard": 0.5,
+            "kulczynski": 0.675,
+            "zhangs_metric": 5 / 9,
+            "antecedent_count": 4,
+            "consequent_count": 5,
+            "basket_count": 10,
+        }
+    ]
 
 
 def test_rules_have_a_budget_of_their_own():

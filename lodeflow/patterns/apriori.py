@@ -1,0 +1,52 @@
+"""Level-wise Apriori, which needs only one partition in memory at a time."""
+
+from functools import partial
+
+import numpy as np
+
+from lodeflow.patterns import baskets, levelwise
+from lodeflow.patterns.arrays import Int32s
+from lodeflow.patterns.baskets import Baskets
+from lodeflow.patterns.dataset import Dataset, Vocabulary
+from lodeflow.patterns.levelwise import Candidates, Level
+from lodeflow.patterns.search import Request
+
+
+def apriori(
+    data: Dataset[Baskets], vocabulary: Vocabulary, request: Request
+) -> tuple[Int32s, list[Level]]:
+    def propose(frequent: Int32s) -> Candidates:
+        if frequent.shape[1] == 1:
+            return _pairs(data, vocabulary, request)
+        joined = _join(frequent, request)
+        survivors = _prune(joined, frequent)
+        return Candidates(survivors, len(joined), len(joined) - len(survivors))
+
+    count = partial(baskets.count, data, vocabulary)
+    return levelwise.climb(vocabulary.counts, data.item_count, propose, count, request, "itemsets")
+
+
+def _pairs(data: Dataset[Baskets], vocabulary: Vocabulary, request: Request) -> Candidates:
+    """Any two frequent items join. Listing them all would be quadratic, so the data proposes."""
+    items = len(vocabulary.items)
+    tries = [
+        part.mine(vocabulary, items, levelwise.share_of(request, part.population, data.population))
+        for part in data
+    ]
+    related = np.count_nonzero(vocabulary.ancestors >= 0)
+    return Candidates(levelwise.local_pairs(tries), items * (items - 1) // 2, int(related))
+
+
+def _join(frequent: Int32s, request: Request) -> Int32s:
+    """Two itemsets that differ only in their last item."""
+    one, other = levelwise.matching_pairs(frequent[:, :-1], frequent[:, :-1], request)
+    in_order = frequent[one, -1] < frequent[other, -1]
+    return np.column_stack([frequent[one[in_order]], frequent[other[in_order], -1]])
+
+
+def _prune(candidates: Int32s, frequent: Int32s) -> Int32s:
+    """The Apriori property: every subset of a frequent itemset is frequent."""
+    is_frequent = levelwise.is_among(frequent)
+    for left_out in range(candidates.shape[1] - 2):
+        candidates = candidates[is_frequent(np.delete(candidates, left_out, axis=1))]
+    return candidates

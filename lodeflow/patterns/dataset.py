@@ -1,0 +1,149 @@
+"""Baskets or histories in one or more partitions, and the frequent items among them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, Generic, NamedTuple, Self, TypeVar
+
+import numpy as np
+import polars as pl
+
+from lodeflow import progress, threads
+from lodeflow.config.mining import MiningSettings
+from lodeflow.errors import ConfigError
+from lodeflow.patterns.arrays import Bools, Int32s, Int64s
+from lodeflow.patterns.encoding import Codes, encode_ids, encode_items
+
+
+class Partition:
+    """Whole baskets or entities, in memory. A subclass sets `population` and `counts`."""
+
+    population: int
+    counts: Int64s  # for each of `items`, how many baskets or entities have it
+
+    def _encode(
+        self, owner: pl.Series, item: pl.Series, taxonomy: pl.DataFrame | None
+    ) -> tuple[Codes, Int32s, Int64s | slice]:
+        """The owners of all lines, the item codes, and the line that each item stands on.
+
+        A line without an item only makes its owner count. Ancestors follow the lines' own items.
+        """
+        lines: Int64s | slice = slice(None)
+        self._own_items = len(item) - item.null_count()
+        if item.null_count() or taxonomy is not None:
+            rows = item.to_frame("item").with_row_index("line").drop_nulls()
+            if taxonomy is not None:
+                rows = pl.concat(
+                    [rows, rows.join(taxonomy, on="item").select("line", item="ancestor")]
+                )
+            item, lines = rows["item"], rows["line"].to_numpy().astype(np.int64)
+        encoding = threads.pool().submit(encode_items, item)
+        owners = encode_ids(owner)
+        codes, self.items = encoding.result()
+        return owners, codes, lines
+
+    def codes_of(self, items: pl.Series) -> Int64s:
+        """The code of each item here. One that is absent gets the spare code after the last."""
+        own = self.items.to_frame("item").with_row_index("code")
+        found = items.to_frame("item").join(own, on="item", how="left", maintain_order="left")
+        return found["code"].fill_null(len(own)).to_numpy().astype(np.int64)
+
+
+P = TypeVar("P", bound=Partition)
+
+
+class Vocabulary(NamedTuple):
+    """The frequent items. An item's place here is its token."""
+
+    items: pl.Series
+    counts: Int64s
+    ancestors: Int32s  # a row of tokens per item, filled up with -1
+
+    def marks(self, wanted: Sequence[Any]) -> Bools:
+        """Which items are among `wanted`."""
+        return np.isin(np.arange(len(self.items)), _places(self.items, wanted))
+
+    def reordered(self, order: Int64s) -> Self:
+        token_of = np.append(np.argsort(order), -1).astype(np.int32)
+        return type(self)(
+            self.items.gather(order), self.counts[order], token_of[self.ancestors[order]]
+        )
+
+
+class Dataset(Generic[P]):
+    """Partitions, each of which is loaded when its turn comes and then let go."""
+
+    def __init__(
+        self, loaders: Sequence[Callable[[], P]], taxonomy: pl.DataFrame | None = None
+    ) -> None:
+        """`taxonomy` has a row (item, ancestor) for every ancestor, and the partitions know it."""
+        self._loaders, self.taxonomy = loaders, taxonomy
+        self._only = loaders[0]() if len(loaders) == 1 else None
+
+    def __iter__(self) -> Iterator[P]:
+        if self._only:
+            yield self._only
+        else:
+            yield from (load() for load in progress.track("reading partitions", self._loaders))
+
+    def in_memory(self, settings: MiningSettings) -> P | None:
+        """All the data, if the depth-first method is to mine it."""
+        if settings.target != "all" and self.taxonomy is not None:
+            raise ConfigError("target: patterns across levels cannot be closed or maximal.")
+        if settings.method == "depth_first" and not self._only:
+            raise ConfigError(
+                "method: the data does not fit in memory, so leave the method to auto."
+            )
+        return None if settings.method == "levelwise" else self._only
+
+    @property
+    def population(self) -> int:
+        return self._census[0]
+
+    @property
+    def item_count(self) -> int:
+        return int(np.count_nonzero(self._census[2]))
+
+    def vocabulary(self, min_count: int, banned: Sequence[Any] = ()) -> Vocabulary:
+        """The frequent items, sorted by value and so free of row order."""
+        _, items, counts = self._census
+        frequent = np.setdiff1d(np.flatnonzero(counts >= min_count), _places(items, banned), True)
+        frequent = frequent[items.gather(frequent).arg_sort().to_numpy()]
+        items = items.gather(frequent)
+        return Vocabulary(items, counts[frequent], self._ancestors(items))
+
+    @cached_property
+    def _census(self) -> tuple[int, pl.Series, Int64s]:
+        if part := self._only:
+            return part.population, part.items, part.counts
+        population, tables = 0, []
+        for part in self:
+            population += part.population
+            tables.append(pl.DataFrame({"item": part.items, "count": part.counts}))
+        total = pl.concat(tables).group_by("item").sum()
+        return population, total["item"], total["count"].to_numpy()
+
+    def _ancestors(self, items: pl.Series) -> Int32s:
+        if self.taxonomy is None:
+            return np.empty((len(items), 0), np.int32)
+        tokens = items.to_frame("item").with_row_index("token")
+        pairs = self.taxonomy.join(tokens, on="item").join(
+            tokens, left_on="ancestor", right_on="item"
+        )
+        token, above, place = (
+            pairs.select("token", "token_right", pl.int_range(pl.len()).over("token").alias("n"))
+            .to_numpy()
+            .T
+        )
+        ancestors = np.full((len(items), place.max(initial=-1) + 1), -1, np.int32)
+        ancestors[token, place] = above
+        return ancestors
+
+
+def _places(items: pl.Series, wanted: Sequence[Any]) -> Int64s:
+    if not wanted or items.is_empty():
+        return np.empty(0, np.int64)
+    values = items.to_list()
+    if any(isinstance(each, str) != isinstance(values[0], str) for each in wanted):
+        raise ConfigError(f"The items are of type {items.dtype}, and {list(wanted)} are not.")
+    chosen = set(wanted)
+    return np.flatnonzero([value in chosen for value in values])

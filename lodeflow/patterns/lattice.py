@@ -1,0 +1,205 @@
+"""Questions about a pattern's subsets, answered by walking a trie whose siblings are in order."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from lodeflow.patterns.arrays import Bools, Int32s, Int64s
+from lodeflow.patterns.lists import Lists
+from lodeflow.patterns.search import Output
+
+ROOT, ABSENT = -1, -2
+NOT_REDUNDANT, REDUNDANT, UNKNOWN = 0, 1, 2
+
+
+class Links(NamedTuple):
+    """A trie with its edges. The children of node `n` are `children[starts[n+1]:starts[n+2]]`."""
+
+    nodes: Int32s
+    parents: Int32s
+    starts: Int32s
+    children: Int32s
+    child_tokens: Int32s
+    roots: Int32s  # by token, which spares most walks their longest search
+    deepest: int
+
+
+class Confidence(NamedTuple):
+    """The least confidence as a fraction, so that the comparison is exact."""
+
+    numerator: int
+    denominator: int
+
+
+@njit(nogil=True, cache=True)
+def link(nodes: Int32s) -> Links:
+    """Find each node's parent and children."""
+    parents = np.empty(len(nodes), np.int32)
+    starts = np.zeros(len(nodes) + 3, np.int32)
+    deepest = highest_token = 0
+    for node in range(len(nodes)):
+        parent = node - 1
+        while parent != ROOT and nodes[parent, 0] >= nodes[node, 0]:
+            parent = parents[parent]
+        parents[node] = parent
+        starts[parent + 3] += 1
+        deepest, highest_token = max(deepest, nodes[node, 0]), max(highest_token, nodes[node, 1])
+    for place in range(1, len(starts)):
+        starts[place] += starts[place - 1]
+    children = np.empty(len(nodes), np.int32)
+    child_tokens = np.empty(len(nodes), np.int32)
+    roots = np.zeros(highest_token + 1, np.int32)
+    roots[:] = ABSENT
+    for node in range(len(nodes)):
+        place = starts[parents[node] + 2]
+        starts[parents[node] + 2] += 1
+        children[place], child_tokens[place] = node, nodes[node, 1]
+        if parents[node] == ROOT:
+            roots[nodes[node, 1]] = node
+    return Links(nodes, parents, starts, children, child_tokens, roots, deepest)
+
+
+@njit(nogil=True, cache=True, _nrt=False)
+def _child(links: Links, node: int, token: int) -> int:
+    if node < 0:
+        return int(links.roots[token]) if node == ROOT and token < len(links.roots) else ABSENT
+    low = np.uint64(links.starts[np.uint64(node + 1)])
+    size = np.uint64(links.starts[np.uint64(node + 2)]) - low
+    if size == 0:
+        return ABSENT
+    while size > 1:
+        half = size >> np.uint64(1)
+        low += half * np.uint64(links.child_tokens[low + half] <= token)
+        size -= half
+    return int(links.children[low]) if links.child_tokens[low] == token else ABSENT
+
+
+@njit(nogil=True, cache=True, _nrt=False)
+def _read_path(links: Links, node: int, tokens: Int64s, prefixes: Int64s) -> int:
+    """Write a node's tokens, and the nodes of its prefixes from the empty one on."""
+    length = int(links.nodes[node, 0])
+    prefixes[0] = ROOT
+    for place in range(length - 1, -1, -1):
+        tokens[place], prefixes[place + 1] = links.nodes[node, 1], node
+        node = links.parents[node]
+    return length
+
+
+@njit(nogil=True, cache=True)
+def find(links: Links, lists: Lists) -> Int64s:
+    """The node of each list, or a negative number."""
+    found = np.empty(len(lists.offsets) - 1, np.int64)
+    for row in range(len(found)):
+        found[row] = ROOT
+        for place in range(lists.offsets[row], lists.offsets[row + 1]):
+            found[row] = _child(links, found[row], np.int64(lists.tokens[place]))
+    return found
+
+
+@njit(nogil=True, cache=True)
+def extendable(links: Links, joined: int, at_equal_count: bool) -> Bools:
+    """Which patterns the trie also has with one more item, at any count or at the same.
+
+    In a sequence, a token from `joined` on shares its element with the token before it.
+    """
+    marks = np.zeros(len(links.nodes), np.bool_)
+    tokens, prefixes = np.empty(links.deepest, np.int64), np.empty(links.deepest + 1, np.int64)
+    for node in range(len(links.nodes)):
+        length = _read_path(links, node, tokens, prefixes)
+        for dropped in range(length):
+            shorter = prefixes[dropped]
+            for place in range(dropped + 1, length):
+                now_opens = place == dropped + 1 and tokens[dropped] < joined <= tokens[place]
+                shorter = _child(links, shorter, tokens[place] - joined * now_opens)
+            if shorter >= 0 and (
+                not at_equal_count or links.nodes[shorter, 2] == links.nodes[node, 2]
+            ):
+                marks[shorter] = True
+    return marks
+
+
+@njit(nogil=True, cache=True)
+def split_itemsets(
+    links: Links, itemsets: Int64s, least: Confidence, max_consequent: int, out: Output
+) -> int:
+    """Write the nodes (itemset, antecedent, consequent) of the strong rules of `itemsets`."""
+    nodes = links.nodes
+    rows, halt = out
+    tokens, prefixes = np.empty(links.deepest, np.int64), np.empty(links.deepest + 1, np.int64)
+    # The consequent grows from left to right. For each of its sizes: the next place to try, the
+    # consequent's node, and the node of the antecedent's items before that place.
+    places = np.empty(links.deepest + 1, np.int64)
+    consequents = np.empty(links.deepest + 1, np.int64)
+    heads = np.empty(links.deepest + 1, np.int64)
+    written = 0
+    for itemset in itemsets:
+        length = _read_path(links, itemset, tokens, prefixes)
+        largest = min(max_consequent, length - 1)
+        size = 0 if largest else -1
+        places[0], consequents[0], heads[0] = 0, ROOT, ROOT
+        while size >= 0:
+            place = places[size]
+            if place == length:
+                size -= 1
+                continue
+            head = antecedent = heads[size]
+            for later in range(place + 1, length):
+                antecedent = _child(links, antecedent, tokens[later])
+            places[size] += 1
+            heads[size] = _child(links, head, tokens[place]) if size else prefixes[place + 1]
+            # A larger consequent has a commoner antecedent, so a weak rule ends its branch.
+            if nodes[itemset, 2] * least.denominator < nodes[antecedent, 2] * least.numerator:
+                continue
+            if written == len(rows) or halt[0]:
+                return -1
+            consequent = _child(links, consequents[size], tokens[place])
+            rows[written, 0], rows[written, 1], rows[written, 2] = itemset, antecedent, consequent
+            written += 1
+            if size + 1 < largest:
+                size += 1
+                places[size], consequents[size], heads[size] = place + 1, consequent, head
+    return written
+
+
+@njit(nogil=True, cache=True)
+def judge_redundancy(links: Links, splits: Int32s, verdicts: Int32s, halt: Bools) -> None:
+    """Say of each rule whether a smaller antecedent gives its consequent as confidently.
+
+    It is UNKNOWN if no such antecedent is in the trie, but not all of them are.
+    """
+    nodes = links.nodes
+    tokens, prefixes = np.empty(links.deepest, np.int64), np.empty(links.deepest + 1, np.int64)
+    is_left = np.empty(links.deepest, np.bool_)
+    pending = np.empty((links.deepest + 1, 4), np.int64)
+    for rule in range(len(splits)):
+        verdict = NOT_REDUNDANT
+        both, left = np.int64(nodes[splits[rule, 0], 2]), np.int64(nodes[splits[rule, 1], 2])
+        left_length = nodes[splits[rule, 1], 0]
+        length = _read_path(links, np.int64(splits[rule, 0]), tokens, prefixes)
+        right = splits[rule, 2]
+        for place in range(length - 1, -1, -1):
+            is_left[place] = right == ROOT or nodes[right, 1] != tokens[place]
+            right = right if is_left[place] else links.parents[right]
+
+        # Leaving out one item nearly always decides it, so all subsets are tried only after that.
+        for attempt in range(min(left_length - 1, 2)):
+            most_dropped = left_length - 1 if attempt else 1
+            pending[0, 0], pending[0, 1], pending[0, 2], pending[0, 3] = 0, ROOT, ROOT, 0
+            waiting = 1
+            while waiting and verdict != REDUNDANT and not halt[0]:
+                waiting -= 1
+                first, whole, part = pending[waiting, 0], pending[waiting, 1], pending[waiting, 2]
+                dropped = pending[waiting, 3]
+                for place in range(first, length):
+                    if is_left[place] and dropped < most_dropped and whole != ABSENT:
+                        pending[waiting, 0], pending[waiting, 1] = place + 1, whole
+                        pending[waiting, 2], pending[waiting, 3] = part, dropped + 1
+                        waiting += 1
+                    whole = _child(links, whole, tokens[place]) if dropped else prefixes[place + 1]
+                    part = _child(links, part, tokens[place]) if is_left[place] else part
+                if whole == ABSENT or part == ABSENT:
+                    verdict = UNKNOWN
+                elif dropped and nodes[whole, 2] * left >= both * nodes[part, 2]:
+                    verdict = REDUNDANT
+        verdicts[rule] = verdict
