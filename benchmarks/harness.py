@@ -35,10 +35,10 @@ class Timing(NamedTuple):
 
 
 def public_lines(name: str) -> list[str]:
-    """The lines of a gzipped file of the public data."""
+    """The lines of a file of the public data."""
     if not (folder := os.environ.get("LODEFLOW_PUBLIC_DATA")):
         sys.exit("Set LODEFLOW_PUBLIC_DATA to the folder that docs/performance.md describes.")
-    with gzip.open(Path(folder, name), "rt") as file:
+    with (gzip.open if name.endswith(".gz") else open)(Path(folder, name), "rt") as file:
         return list(file)
 
 

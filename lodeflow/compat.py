@@ -113,7 +113,7 @@ def association_rules(
         "antecedents": _frozensets(lefts.take(kept), names),
         "consequents": _frozensets(rights.take(kept), names),
     }
-    shown = {name: table[name].to_numpy()[kept] for name in return_metrics}
+    shown: dict[str, Any] = {name: table[name].to_numpy()[kept] for name in return_metrics}
     if support_only:
         shown = {name: values if name == "support" else np.nan for name, values in shown.items()}
     return pd.DataFrame(sides | shown)
@@ -192,7 +192,7 @@ def _all_splits(itemsets: Lists) -> tuple[np.ndarray, Lists, Lists]:
 
 def _metrics(both: Any, left: Any, right: Any) -> pl.DataFrame:
     names = ("support", "antecedent support", "consequent support")
-    measures = rule_measures(*map(pl.col, names), 1.0)
+    measures = rule_measures(names, 1.0)
     missing = 1 - pl.col("consequent support")
     certainty = (measures["confidence"] - pl.col("consequent support")) / missing
     return pl.DataFrame(dict(zip(names, (both, left, right), strict=True))).with_columns(

@@ -9,12 +9,16 @@ from typing import Any, NamedTuple
 from lodeflow.config.sources import SOURCE_KINDS, Reading, Source
 from lodeflow.errors import ConfigError, suggest
 from lodeflow.ingest import inbox
+from lodeflow.ingest.basket_ids import BasketIdError
 from lodeflow.ingest.delivery import Delivery
-from lodeflow.ingest.guess import guess_source
+from lodeflow.ingest.grid import key
+from lodeflow.ingest.guess import STORE, guess_source
 from lodeflow.ingest.load import load
-from lodeflow.ingest.merge import ReusedIdsError
+from lodeflow.store.database import Database, identifier
 from lodeflow.store.store import Store
 from lodeflow.store.version import Version
+
+BASKET_GUESSES = 3  # adding the date, the date without its time of day, and the customer
 
 
 class Loaded(NamedTuple):
@@ -49,12 +53,37 @@ def loaded(
                 raise ConfigError(*(problem.removeprefix("path: ") for problem in problems))
             return Loaded(source, load(delivery), delivery)
 
-        try:
-            result = attempt(values)
-        except ReusedIdsError as error:
-            if "basket" in columns:
-                raise
-            result = attempt(
-                values | {"columns": values["columns"] | {"basket": error.better_basket}}
-            )
+        def with_basket(names: list[str]) -> dict[str, Any]:
+            return values | {"columns": values["columns"] | {"basket": names}}
+
+        for tries_left in range(BASKET_GUESSES, -1, -1):
+            try:
+                result = attempt(values)
+                break
+            except BasketIdError as error:
+                if "basket" in columns or not tries_left:
+                    raise
+                values = with_basket(error.better)
+        if "basket" not in columns and (store_column := _store_that_shares_ids(result)):
+            result = attempt(with_basket([store_column, *values["columns"]["basket"]]))
         yield result
+
+
+def _store_that_shares_ids(found: Loaded) -> str | None:
+    """A column for the store or till, if a basket id turns up under several of its values."""
+    extras = (
+        found.version.manifest.details.get("extras", {})
+        if found.source.kind == "transactions"
+        else {}
+    )
+    with Database() as database:
+        for stored, name in extras.items():
+            if STORE.fullmatch(key(name)):
+                lines = found.version.sql("lines")
+                shared = (
+                    f"SELECT 1 FROM ({lines}) WHERE fate IS NULL GROUP BY basket HAVING "
+                    f"count(DISTINCT {identifier(stored)}) > 1"
+                )
+                if database.rows(f"{shared} LIMIT 1"):
+                    return str(name)
+    return None

@@ -38,7 +38,7 @@ class Project:
                     if isinstance(step, MiningStep) and step.input == name:
                         problems += [f"steps.{reader}.{p}" for p in delivery.scope_problems(step)]
         if problems:
-            title = f"{FILE_NAME} has {counted(len(problems), 'mistake')}:"
+            title = f"Found {counted(len(problems), 'mistake')} in {FILE_NAME} or its files:"
             raise ConfigError(title, *(f"  {problem}" for problem in problems))
 
     def in_order(self) -> list[str]:

@@ -171,6 +171,7 @@ def rules(
     from lodeflow.cli.mining import mine_file
 
     destination = Destination(format, output, RULE_COLUMNS)
+    destination.spare(file)
     table = "itemsets" if itemsets else "rules"
     destination.write(
         mine_file("rules", table, file, kind, explain=explain, best=best and not itemsets, **given)
@@ -200,6 +201,7 @@ def sequences(
     from lodeflow.cli.mining import mine_file
 
     destination = Destination(format, output, SEQUENCE_COLUMNS)
+    destination.spare(file)
     table = "sequence_rules" if rules else "sequences"
     destination.write(
         mine_file("sequences", table, file, kind, explain=explain, best=best, **given)

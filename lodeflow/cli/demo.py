@@ -18,6 +18,8 @@ def write_demo(folder: Path) -> None:
     """Make `folder` the demo's project. A demo that the user has edited stays as it is."""
     with_cnn = files("lodeflow.cli").joinpath("demo.yaml").read_text(encoding="utf-8")
     without_cnn = re.sub(r"(?m)^(.*_cnn: )", r"# \1", with_cnn)
+    if folder.is_file():
+        raise ConfigError(f"{folder} is a file. Name a folder for the demo.")
     config, inbox = folder / FILE_NAME, folder / INBOX
     present = config.read_text("utf-8", errors="replace") if config.exists() else None
     if present is None:

@@ -8,7 +8,7 @@ import polars as pl
 
 from lodeflow.cli.console import err, plain, showing_progress, tell
 from lodeflow.cli.output import print_table
-from lodeflow.cli.starter import as_yaml
+from lodeflow.cli.starter import as_yaml, columns_of
 from lodeflow.cli.summary import print_summary
 from lodeflow.config.kinds import STEP_KINDS
 from lodeflow.config.mining_steps import MiningStep, SequencesStep
@@ -62,9 +62,7 @@ def mine_file(
                 *delivery.scope_problems(checked),
             ]:
                 raise ConfigError(*problems)
-            roles = {
-                role: names[0] if len(names) == 1 else names for role, names in source.roles.items()
-            }
+            roles = columns_of(source)
             print_summary(err, plain(source.kind, "bold"), version.manifest.summary)
             if set(roles) - set(columns):
                 tell(f"  Columns: {as_yaml(roles)}", "dim")

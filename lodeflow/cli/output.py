@@ -63,6 +63,17 @@ class Destination:
             raise ConfigError(f"There is no folder {path.parent} to write {path.name} in.")
         self._format = format or implied or "table"
 
+    def spare(self, source: str) -> None:
+        """Refuse to write over the input."""
+        from lodeflow.ingest.inbox import find_files
+
+        if (
+            self._path
+            and self._path.exists()
+            and any(self._path.samefile(file.path) for file in find_files(Path.cwd(), source))
+        ):
+            raise ConfigError(f"{self._path} is the input. Write to another file.")
+
     def write(self, table: "pl.DataFrame") -> None:
         if self._format == "table" and not self._path:
             print_table(

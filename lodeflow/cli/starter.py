@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from lodeflow.config.location import FILE_NAME
+from lodeflow.config.sources import Source
 from lodeflow.errors import ConfigError
 from lodeflow.one_off import Loaded, loaded
 from lodeflow.steps import suiting
@@ -26,12 +27,17 @@ def write_starter(
             f"{config} is there already. Edit it, or name another folder with --project."
         )
     with loaded(path, kind, columns, reading) as found:
+        if found.source.kind == "table" and not kind:
+            raise ConfigError(
+                f"No columns of {path} look like baskets and items. Name them with --basket and "
+                "--item, or those of events with --entity, --time and --item; or give --kind table."
+            )
         name = SOURCE_NAMES[found.source.kind]
         absolute, home = Path(path).expanduser().resolve(), folder.resolve()
         place = absolute.relative_to(home) if absolute.is_relative_to(home) else absolute
         lines = [*_source(name, found, place.as_posix(), reading), "", *_steps(name, found)]
     text = "\n".join(lines) + "\n"
-    (folder / "data/inbox").mkdir(parents=True, exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
     config.write_text(text, "utf-8")
     if not (deployment := folder / "prefect.yaml").exists():
         deployment.write_bytes(files("lodeflow.cli").joinpath("prefect.yaml").read_bytes())
@@ -44,15 +50,12 @@ def _source(name: str, found: Loaded, path: str, reading: dict[str, Any]) -> Ite
     yield "sources:"
     yield f"  {name}:"
     yield f"    kind: {source.kind}"
-    yield (
-        "    # A file, folder or glob. With data/inbox, each new export is added to the earlier "
-        "ones."
-    )
+    yield "    # To add each new export, move this file into a folder, and name that folder here."
     yield f"    path: {as_yaml(path)}"
     if source.roles:
         yield "    columns:"
-    for role, names in source.roles.items():
-        yield f"      {role}: {as_yaml(names[0] if len(names) == 1 else list(names))}"
+    for role, names in columns_of(source).items():
+        yield f"      {role}: {as_yaml(names)}"
     for setting in reading:
         yield f"    {setting}: {as_yaml(getattr(source, setting))}"
     if source.kind != "table" and not reading.get("exclude_items"):
@@ -71,10 +74,6 @@ def _steps(source: str, found: Loaded) -> Iterator[str]:
         return f"  {name}: {as_yaml({'kind': kind, 'input': source} | settings)}"
 
     if kind == "table":
-        yield (
-            "# No column looks like a basket or an event, so there is nothing to mine. If there is,"
-        )
-        yield "# name them: lodeflow init FILE --basket COLUMN --item COLUMN"
         return
     yield "steps:"
     if kind == "events":
@@ -111,6 +110,15 @@ def _steps(source: str, found: Loaded) -> Iterator[str]:
     yield step("history", "features", label={"churn": period})
     yield step("churn", "svm", input="history", target="churn")
     yield step("at_risk", "score", input="customers", model="churn")
+
+
+def columns_of(source: Source) -> dict[str, object]:
+    """The columns as one would write them."""
+    named = {role: names for role, names in source.columns or () if names}
+    return {
+        role: names[0] if isinstance(names, tuple) and len(names) == 1 else names
+        for role, names in named.items()
+    }
 
 
 def as_yaml(value: object) -> str:

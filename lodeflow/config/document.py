@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ruamel.yaml import YAML
+from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, ScalarNode, SequenceNode
 
 from lodeflow.config.kinds import STEP_KINDS
 from lodeflow.config.sources import SOURCE_KINDS
@@ -16,6 +18,8 @@ from lodeflow.errors import ConfigError, nearest, suggest
 SECTIONS: dict[str, Mapping[str, type[Node]]] = {"sources": SOURCE_KINDS, "steps": STEP_KINDS}
 # A name becomes a folder and a view.
 NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,62}")
+ITEM_SETTING = re.compile(r"(exclude|require|ban)_\w+")
+TEXT = "tag:yaml.org,2002:str"
 
 
 class Document(NamedTuple):
@@ -23,6 +27,18 @@ class Document(NamedTuple):
 
     nodes: dict[str, Node]
     problems: list[str]
+
+
+class _AsWritten(SafeConstructor):
+    """An item such as 0042, 1.10 or 12E3 stays as it is written, and does not become a number."""
+
+    def construct_object(self, node: Any, deep: bool = False) -> Any:
+        if isinstance(node, MappingNode):
+            for key, setting in node.value:
+                if ITEM_SETTING.fullmatch(str(key.value)):
+                    for item in setting.value if isinstance(setting, SequenceNode) else [setting]:
+                        item.tag = TEXT if isinstance(item, ScalarNode) and item.value else item.tag
+        return super().construct_object(node, deep)
 
 
 def read_document(path: Path) -> Document:
@@ -50,7 +66,9 @@ def read_document(path: Path) -> Document:
 
 def _parse(path: Path) -> object:
     try:
-        return YAML(typ="safe", pure=True).load(path)
+        yaml = YAML(typ="safe", pure=True)
+        yaml.Constructor = _AsWritten
+        return yaml.load(path)
     except MarkedYAMLError as error:
         # Only the cause: the line itself, or a duplicate key's values, may hold a secret.
         cause = str(error.problem).split(" with value ")[0]

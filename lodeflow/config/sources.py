@@ -56,6 +56,15 @@ class TransactionColumns(Columns):
     amount: str | None = None
     """The column with the line's total."""
 
+    @property
+    def takes_date(self) -> bool:
+        """Whether `basket` has `date(COLUMN)`, the day of the time column."""
+        return bool(self.time) and f"date({self.time[0]})" in self.basket
+
+    def by_role(self) -> dict[str, tuple[str, ...]]:
+        day = {f"date({name})": name for name in self.time[:1]}
+        return super().by_role() | {"basket": tuple(day.get(name, name) for name in self.basket)}
+
     @model_validator(mode="after")
     def _one_kind_of_money(self) -> Self:
         if self.price and self.amount:
@@ -102,7 +111,7 @@ class Reading(Settings):
 
     timezone: str = "UTC"
     """The zone of the times that name none."""
-    date_order: Literal["day_first", "month_first"] | None = None
+    date_order: Literal["day_first", "month_first", "year_first"] | None = None
     """How to read 03/04/2026, when no row settles it."""
     decimal_mark: Literal["point", "comma"] | None = None
     """How to read 1,234 and 1.234, when no row settles it."""
@@ -182,6 +191,8 @@ class ItemSource(Source, ItemChoice):
     """A source in which each row has an item."""
 
     products: Products | None = None
+    ignore: Names = ()
+    """Files, as paths or globs, whose rows to set aside even if they were loaded."""
     mode: Literal["append", "mirror"] = "append"
     """`append` keeps the rows of a file that is gone; `mirror` drops them."""
 

@@ -33,6 +33,7 @@ class Casting:
         self._surprises = ["false"]
         self._time_text = self._spelled_time()
         self.time, self.has_positions = TimeHabit(), False
+        self.marks: dict[int, habits.DecimalMark] = {}
 
         required = " AND ".join(
             f"NOT is_blank({self._text(role)})" for role in (self._owner, "item")
@@ -40,12 +41,14 @@ class Casting:
         with_roles = ", ".join({f"c{p}" for places in self._places.values() for p in places})
         self._rows = cells.narrowed(
             f"SELECT {with_roles}, {self._time_text} AS time_text FROM cells WHERE problem IS NULL "
-            "AND "
-            f"{required} "
-            f"AND NOT is_total({self._text(self._owner)}) AND NOT {self._is_header()}"
+            f"AND {required} AND NOT is_total({self._text(self._owner)}) AND NOT "
+            f"{self._is_header()}"
         )
         self._read_time(date_order)
+        # The evidence left out rows without ids, so that must be the reason which they are given.
+        time_reasons, self._reasons = self._reasons, []
         self._read_ids()
+        self._reasons += time_reasons
         self._read_numbers()
 
     def query(self, extras: dict[str, int]) -> str:
@@ -58,9 +61,12 @@ class Casting:
             ", ".join(self._text(role) for role in NUMBER_ROLES if role in self._places) or "''"
         )
         has_total = f"list_bool_or(list_transform([{texts}], lambda text: is_total(text)))"
-        is_total = f"is_total({owner}) OR (({lacks_something}) AND {has_total})"
+        undated = "occurred_at IS NULL" if self._source.kind == "transactions" else "true"
+        is_total = f"is_total({owner}) OR (({lacks_something}) AND {undated} AND {has_total})"
         is_sum = f"{lacks_everything} AND regexp_matches(concat({numbers}), '\\d')"
         is_remark = f"concat({texts}) = c0::VARCHAR AND regexp_matches(c0::VARCHAR, '\\pL.* .')"
+        if 0 in (*self._places["item"], *self._places.get("label", ())):
+            is_remark += " AND contains(c0::VARCHAR, ':')"  # else it may be an item without its ids
         # A total or a repeated header fails on its time, if there is one, at no cost to good rows.
         may_be_no_row = (
             "false" if "time" in self._places else f"is_total({owner}) OR {self._is_header()}"
@@ -77,7 +83,9 @@ class Casting:
             texts=texts,
             is_header=self._is_header(),
             is_total=is_total if self._source.columns else "false",
-            is_footer=f"({is_sum}) OR ({is_remark})" if self._source.columns else "false",
+            is_footer=f"problem IS NULL AND (({is_sum}) OR ({is_remark}))"
+            if self._source.columns
+            else "false",
             kept=", ".join([*self._values, *others]),
         )
 
@@ -166,7 +174,8 @@ class Casting:
                 if zone == "UTC"
                 else f"timezone({literal(zone)}, timezone('UTC', occurred_at))"
             )
-            day = f"({local})::DATE" if len(time_places) > 1 else local
+            is_day = len(time_places) > 1 or getattr(self._source.columns, "takes_date", False)
+            day = f"({local})::DATE" if is_day else local
             return f"replace(({day})::VARCHAR, ' 00:00:00', '')"
         only = len(self._places[self._owner]) == 1
         self._reject(f"{self._owner if only else part} IS NULL", place, "it is blank")
@@ -178,23 +187,25 @@ class Casting:
             return text
         habit = habits.study_ids(self._cells, self._rows, place, may_be_missing=may_be_missing)
         id = habit.read(text, may_be_missing=may_be_missing)
-        self._surprises.append(habit.is_broken_by(text, f"({id})"))
+        self._surprises.append(habit.is_broken_by(text))
         return text if as_written and not habit.are_floats else id
 
     def _read_numbers(self) -> None:
         if self._source.kind == "events":
             return
         places = {role: self._places[role][0] for role in NUMBER_ROLES if role in self._places}
-        mark = habits.study_numbers(self._cells, self._rows, list(places.values()), self._source)
+        self.marks = habits.study_numbers(
+            self._cells, self._rows, list(places.values()), self._source
+        )
         self._values |= {
             "quantity": "NULL::DOUBLE",
             "price": "NULL::DOUBLE",
             "amount": f"NULL::{MONEY}",
         }
         for role, place in places.items():
-            text = self._cells.text(place)
+            text, mark = self._cells.text(place), self.marks.get(place)
             if self._cells.is_text(place):
-                number = f"{mark or 'point'}_number({text})"
+                number = f"{'comma' if mark == 'comma' else 'point'}_number({text})"
                 self._reject(f"{text} IS NULL", place, "the row ends before this column")
                 self._surprises += (
                     [] if mark else [f"contains({text}, '.') OR contains({text}, ',')"]

@@ -69,7 +69,7 @@ def read_delimited(file: File, encoding: str, wanted: Collection[str]) -> Grid:
         file,
         names,
         body.batches,
-        notes=title_note(rows[:place]),
+        notes=title_note(rows[:place]) + ["read as Windows-1252"] * (encoding == "windows-1252"),
         may_have_decimal_commas=separator == ";",
     )
 

@@ -57,7 +57,9 @@ class Delivery:
     @cached_property
     def present(self) -> list[File]:
         found = inbox.find_files(self.project, self.source.path) if self.source.path else []
-        return [file for file in found if file != self.products_file]
+        return [
+            file for file in found if file != self.products_file and not self._is_ignored(file.name)
+        ]
 
     @cached_property
     def finished(self) -> dict[File, str]:
@@ -80,6 +82,25 @@ class Delivery:
         return self.previous is None or (
             self.previous.manifest.parameters != self.source.model_dump(mode="json")
             or self.details["revision"] != REVISION
+        )
+
+    def is_set_aside(self, name: str) -> bool:
+        """Whether the rows of a loaded file no longer count. One that merely left keeps them."""
+        if self.source.path is None:
+            return name != (self.source.table or "query")
+        is_left_out = (self.project / name).exists() and not inbox.would_find(
+            self.project, self.source.path, name
+        )
+        return (
+            is_left_out
+            or name == (self.products_file and self.products_file.name)
+            or self._is_ignored(name)
+        )
+
+    def _is_ignored(self, name: str) -> bool:
+        return any(
+            inbox.would_find(self.project, pattern, name)
+            for pattern in getattr(self.source, "ignore", ())
         )
 
     def reason(self) -> str | None:

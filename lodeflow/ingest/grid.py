@@ -28,6 +28,8 @@ class Grid:
     notes: list[str] = field(default_factory=list)
     # Semicolons are how spreadsheets save where the comma is the decimal mark.
     may_have_decimal_commas: bool = False
+    has_number_cells: bool = False  # which come as text with a decimal point
+    lists: Collection[str] = ()  # the columns that hold several values
 
     def __post_init__(self) -> None:
         if len(self.names) > limits.COLUMNS:
@@ -47,6 +49,8 @@ class Grid:
         if not places:
             hint = suggest(name, filter(None, self.names))
             raise self.file.error(f'there is no column "{name}". {hint}')
+        if self.names[places[0]] in self.lists:
+            raise self.file.error(f'"{name}" holds lists. Save the file with one row per item.')
         return places[0]
 
 

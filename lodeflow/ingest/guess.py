@@ -1,6 +1,7 @@
 """Working out a file's kind, and which column plays which role."""
 
 import re
+from collections.abc import Collection
 from itertools import islice
 from typing import Any
 
@@ -42,6 +43,9 @@ NAMES = {
     ),
     "price": (f"({THING}|unit|einzel)?(price|preis)(each|perunit)?",),
 }
+SAMPLE_ROWS = 1000
+ON_EVERY_LINE = ("time", "basket", "code")
+STORE = re.compile(f"(store|shop|branch|outlet|location|filiale|till|register|pos){ID}?")
 CLOCK = re.compile(f"{BASKET}?(time|timeofday|uhrzeit|zeit)")
 DAY = re.compile(f"{BASKET}?(date|datum|day)")
 
@@ -63,7 +67,7 @@ def guess_source(
         name for role in given.values() for name in ([role] if isinstance(role, str) else role)
     ]
     grid = read_table(file, reading, named or _familiar_names(head))
-    found = _find_roles(grid.names, {key(name) for name in named})
+    found = _find_roles(grid.names, {key(name) for name in named}, _often_blank(grid))
     sales, events = _as_transactions(found, given), _as_events(found, given)
     is_sales = {"basket", "item"} <= set(sales) and "entity" not in given
     is_events = {"entity", "time", "item"} <= set(events)
@@ -79,6 +83,20 @@ def guess_source(
     return {"kind": "table", "columns": given or (entity and {"entity": entity})}
 
 
+def _often_blank(grid: Grid) -> set[str]:
+    batch = next(grid.batches(), None)
+    rows = (
+        [list(row.values())[2:] for row in batch.slice(0, SAMPLE_ROWS).to_pylist()] if batch else []
+    )
+    rows = [row for row in rows if sum(cell not in (None, "") for cell in row) > len(row) // 2]
+    blanks = [sum(row[place] in (None, "") for row in rows) for place in range(len(grid.names))]
+    return {
+        name
+        for name, blank in zip(grid.names, blanks, strict=True)
+        if blank > max(1, len(rows) / 20)
+    }
+
+
 def _familiar_names(head: list[str]) -> list[str]:
     """The usual column names on the line that has most, which tells a header from a title."""
     lines = (re.split(f"[{SEPARATORS}]", line)[:HEAD_LINES] for line in head)
@@ -87,7 +105,9 @@ def _familiar_names(head: list[str]) -> list[str]:
     return most if len(most) > 1 else []
 
 
-def _find_roles(names: list[str], taken: set[str]) -> dict[str, list[str]]:
+def _find_roles(
+    names: list[str], taken: set[str], sparse: Collection[str] = ()
+) -> dict[str, list[str]]:
     free = [name for name in names if key(name) not in taken]
     found = {}
     days, clocks = ([n for n in free if pattern.fullmatch(key(n))] for pattern in (DAY, CLOCK))
@@ -97,6 +117,7 @@ def _find_roles(names: list[str], taken: set[str]) -> dict[str, list[str]]:
         fitting = (
             name for pattern in patterns for name in free if re.fullmatch(pattern, key(name))
         )
+        fitting = (name for name in fitting if name not in sparse or role not in ON_EVERY_LINE)
         if role not in found and (name := next(fitting, None)):
             found[role] = [name]
             free.remove(name)

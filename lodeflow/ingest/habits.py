@@ -9,10 +9,11 @@ from lodeflow.errors import InputError
 from lodeflow.ingest.cells import Cells
 from lodeflow.store.database import literal, script
 
-DateOrder = Literal["day_first", "month_first"]
-DecimalMark = Literal["point", "comma"]
+DateOrder = Literal["day_first", "month_first", "year_first"]
+DecimalMark = Literal["point", "comma", "presumed point"]
 # Evidence that is outnumbered so many times is a few bad rows, not a second convention.
 CLEAR_MAJORITY = 10
+NAME_THE_MARK = "Add `decimal_mark: point` or `decimal_mark: comma`."
 
 
 class UnsettledDatesError(InputError):
@@ -20,25 +21,25 @@ class UnsettledDatesError(InputError):
 
 
 class IdHabit(NamedTuple):
-    has_values: bool
+    has_numbers: bool
     are_floats: bool  # a spreadsheet wrote 17850 as 17850.0
     are_numbers: bool
 
     def read(self, text: str, *, may_be_missing: bool = False) -> str:
         """The id in SQL. Among numbered customers, NA and NULL stand for nobody."""
         id = f"whole_id({text})" if self.are_floats else f"tidy({text})"
-        if may_be_missing and self.are_numbers:
-            return (
-                f"CASE WHEN ascii({text}) BETWEEN 48 AND 57 OR NOT is_missing({text}) THEN {id} END"
-            )
-        return id
+        if not may_be_missing:
+            return id
+        is_nobody = f"{'is_missing' if self.are_numbers else 'is_null_word'}({text})"
+        return f"CASE WHEN ascii({text}) BETWEEN 48 AND 57 OR NOT {is_nobody} THEN {id} END"
 
-    def is_broken_by(self, text: str, id: str) -> str:
+    def is_broken_by(self, text: str) -> str:
         """In SQL, whether a row that the evidence did not include contradicts it."""
-        if not self.has_values:
-            return f"{id} IS NOT NULL"
+        if not self.has_numbers:
+            return f"suffix({text}, '.0') OR suffix({text}, ',0')"
+        is_plain_number = f"whole_id({text}) = tidy({text}) AND try_cast({text} AS DOUBLE) NOTNULL"
         return (
-            f"CASE WHEN NOT suffix({text}, '.0') THEN {id} = tidy({text}) END"
+            f"CASE WHEN NOT suffix({text}, '.0') THEN {is_plain_number} END"
             if self.are_floats
             else "false"
         )
@@ -59,30 +60,40 @@ def study_ids(cells: Cells, rows: str, place: int, *, may_be_missing: bool = Fal
 
 def study_numbers(
     cells: Cells, rows: str, places: list[int], reading: Reading
-) -> DecimalMark | None:
-    """The decimal mark of the text columns among `places`, or None if no number has one."""
-    texts = [cells.text(place) for place in places if cells.is_text(place)]
-    if reading.decimal_mark or not texts:
-        return reading.decimal_mark
-    found = cells.database.record(
-        script("staging/number_evidence", numbers=", ".join(texts), rows=rows)
+) -> dict[int, DecimalMark]:
+    """The decimal mark of each text column among `places`, where any number shows one."""
+    places = [place for place in places if cells.is_text(place)]
+    if reading.decimal_mark or not places:
+        return dict.fromkeys(places, reading.decimal_mark or "point")
+    numbers = ", ".join(map(cells.text, places))
+    found = cells.database.rows(
+        script("staging/number_evidence", places=places, numbers=numbers, rows=rows)
     )
-    if found["point"] > CLEAR_MAJORITY * found["comma"]:
-        return "point"
-    if found["comma"] > CLEAR_MAJORITY * found["point"]:
-        return "comma"
-    if not cells.is_whole:
+    of_file = _clear_mark(sum(row[1] for row in found), sum(row[2] for row in found))
+    marks: dict[int, DecimalMark] = {}
+    for place, points, commas, doubtful_point, doubtful_comma in found:
+        is_number_cell = cells.grid.has_number_cells and doubtful_point and not doubtful_comma
+        if mark := _clear_mark(points, commas) or ("point" if is_number_cell else of_file):
+            marks[place] = mark
+        elif cells.is_whole:
+            if doubtful := doubtful_comma or (
+                cells.grid.may_have_decimal_commas and doubtful_point
+            ):
+                raise cells.grid.file.error(
+                    f"in {doubtful} the mark may be the decimal mark or set off thousands, and the "
+                    f"other rows do not settle it. {NAME_THE_MARK}"
+                )
+            marks[place] = "comma" if commas > points else "point" if points else "presumed point"
+    unmarked = set(places) - {row[0] for row in found}
+    return marks | dict.fromkeys(
+        unmarked if of_file and not cells.is_whole else (), of_file or "point"
+    )
+
+
+def _clear_mark(points: int, commas: int) -> DecimalMark | None:
+    if max(points, commas) <= CLEAR_MAJORITY * min(points, commas):
         return None
-    is_continental = cells.grid.may_have_decimal_commas
-    doubtful = found["ambiguous_example" if is_continental else "ambiguous_comma_example"]
-    if doubtful:
-        raise cells.grid.file.error(
-            f"in {doubtful} the mark may be the decimal mark or set off thousands, and the other "
-            "rows do not settle it. Add `decimal_mark: point` or `decimal_mark: comma`."
-        )
-    if found["comma"] > found["point"]:
-        return "comma"
-    return "point" if found["point"] or found["ambiguous_example"] else None
+    return "point" if points > commas else "comma"
 
 
 def study_times(
@@ -98,12 +109,17 @@ def study_times(
     database.execute(query, {"zones": _zones()})
     found = database.record(script("staging/time_evidence"))
     are_numbers = not plain and found["positions"] > 0 and found["numbers"] > found["spellings"] / 2
-    if not cells.is_whole:
-        return TimeHabit(True, None, are_numbers)
+    if not cells.is_whole or known == "year_first":
+        return TimeHabit(True, known if cells.is_whole else None, are_numbers)
 
     day, month = found["day_first"], found["month_first"]
     own: DateOrder | None = "day_first" if day > month else "month_first" if month > day else None
     place = f'{file.name}, column "{column}"'
+    if found["may_have_year_first"] and not reading.date_order:
+        raise InputError(
+            f"{place}: dates such as {found['short_example']} make most sense with the year first. "
+            "Add `date_order: year_first`, or else `day_first` or `month_first`."
+        )
     if min(day, month) * CLEAR_MAJORITY > max(day, month) and not reading.date_order:
         raise InputError(
             f"{place}: {found['day_first_example']} has the day first and "

@@ -15,7 +15,7 @@ from lodeflow.ingest.text import File
 from lodeflow.store import files
 
 QUIET_SECONDS = 1.0
-HIDDEN_PREFIXES = (".", "~$")
+HIDDEN_PREFIXES = (".", "~$", "Thumbs.db", "desktop.ini")
 UNFINISHED_SUFFIXES = (".tmp", ".part", ".partial", ".filepart", ".crdownload")
 
 Stamp = list[int]

@@ -10,12 +10,15 @@ from itertools import islice
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from more_itertools import peekable
 
 from lodeflow.ingest.delimited import HEAD_LINES, SEPARATORS, records
-from lodeflow.ingest.grid import Grid, Row, batch_of, batches_of, key
+from lodeflow.ingest.grid import Grid, Row, batch_of, batches_of, filled, key, title_note
 from lodeflow.ingest.text import File
 
 COMMENT_SIGNS = ("#", "%", "@")
+TITLE_LINES = 4
+HEADER_CELL = re.compile(r"sep=.?|(item|product)(s|\(s\))?[ _]?\d*", re.IGNORECASE)
 FIMI_LINE = re.compile(r"[\d \t]*")
 SPMF_LINE = re.compile(r"(?:(?:<\d+>\s+)?(?:\d+\s+)+-1\s+)*(?:\d+\s+)*-2")
 YES, NO = ("1", "1.0", "true", "t", "yes", "y", "x"), ("", "0", "0.0", "false", "f", "no", "n", "?")
@@ -29,30 +32,79 @@ def read_basket_lines(file: File, encoding: str) -> Grid:
     head = list(islice(file.lines(encoding), HEAD_LINES))
     if not "".join(head).strip():
         raise file.error("it is empty.")
-    counts = {s: sum(len(record.cells) > 1 for record in records(head, s)) for s in SEPARATORS}
-    # The comma comes last, since the items of a file with semicolons may hold commas.
-    separator = max(reversed(SEPARATORS), key=lambda separator: counts[separator])
-    separator = separator if counts[separator] else ","
-    is_fimi = is_fimi_text(head) or (file.suffix == ".dat" and not counts[separator])
+    separator = _separator(head)
+    is_fimi = is_fimi_text(head) or (file.suffix == ".dat" and separator is None)
+    first_rows = [record.cells for record in records(head, separator or ",")]
+    # Some tools save each whole basket as one quoted cell.
+    is_wrapped = (
+        separator is None and sum("," in "".join(row) for row in first_rows) > len(first_rows) / 2
+    )
+    above = _lines_above(first_rows)
 
     def rows() -> Iterator[tuple[int, str | None, Row]]:
-        numbered = enumerate(file.lines(encoding), 1)
-        for number, line in numbered:
-            basket = f"{file.name}:{number}"
-            if is_fimi:
-                items = [] if line.startswith(COMMENT_SIGNS) else line.split()
-            elif '"' not in line:
-                items = line.removesuffix("\n").split(separator)
+        lines = peekable(enumerate(file.lines(encoding), 1))
+        for number, line in islice(lines, above, None):
+            basket, items = f"{file.name}:{number}", None
+            if line.startswith(COMMENT_SIGNS if is_fimi else "# "):
+                continue
+            if is_fimi or '"' not in line:
+                items = line.split() if is_fimi else line.removesuffix("\n").split(separator or ",")
+            elif record := _quoted_record(line, lines, separator or ","):
+                items = record[0].split(",") if is_wrapped else record
+            if items is None:
+                yield number, "a quotation mark is not closed", (basket, line.strip())
             else:
-                found = records([line.removesuffix("\n") + "\n"], separator)
-                if not found or found[0].cells[-1].endswith("\n"):
-                    yield number, "a quotation mark is not closed", (basket, line.strip())
-                    continue
-                items = found[0].cells
-            if number > 1 or not re.fullmatch(r"sep=.\s*", line):
                 yield from ((number, None, (basket, item)) for item in items if item.strip())
 
-    return Grid(file, ["basket", "item"], lambda: batches_of(rows(), 2))
+    notes = title_note(first_rows[:above])
+    return Grid(file, ["basket", "item"], lambda: batches_of(rows(), 2), notes=notes)
+
+
+def _separator(head: list[str]) -> str | None:
+    """The one that most lines have. Items often hold commas, so another wins unless it is rare."""
+    counts = {s: sum(len(record.cells) > 1 for record in records(head, s)) for s in SEPARATORS}
+    best = max(
+        reversed(SEPARATORS),
+        key=lambda separator: counts[separator] / (3 if separator == "," else 1),
+    )
+    return best if counts[best] else None
+
+
+def _lines_above(rows: list[list[str]]) -> int:
+    """How many first lines are no baskets: sep=, a title above an empty line, or a header."""
+    for place, row in enumerate(rows[:TITLE_LINES]):
+        is_gap = place and not filled(row) and all(map(filled, rows[place + 1 : -1]))
+        titles = {cell for title in rows[:place] for cell in title if cell}
+        is_title = len(titles) <= place and not titles & {
+            cell for later in rows[place:] for cell in later
+        }
+        if (is_gap and is_title) or (
+            filled(row) and all(HEADER_CELL.fullmatch(cell.strip()) for cell in row if cell)
+        ):
+            return place + 1
+    return 0
+
+
+def _quoted_record(
+    line: str, rest: "peekable[tuple[int, str]]", separator: str
+) -> list[str] | None:
+    """The cells of a record that may run on for a few lines, which are then taken from `rest`."""
+    for more in range(TITLE_LINES):
+        text = "".join([line, *(later for _, later in rest[:more])]).removesuffix("\n") + "\n"
+        found = records(text.splitlines(keepends=True), separator)
+        closes_cleanly = not more or re.search(
+            f'"({re.escape(separator)}|$)', text.splitlines()[-1]
+        )
+        if (
+            len(found) == 1
+            and not found[0].cells[-1].endswith("\n")
+            and closes_cleanly
+            and (not more or text.count('"') % 2 == 0)
+        ):
+            for _ in range(more):
+                next(rest, None)
+            return found[0].cells
+    return None
 
 
 def is_fimi_text(head: list[str]) -> bool:

@@ -10,10 +10,16 @@ from lodeflow.ingest.text import File
 _decode = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str).decode
 
 
+class _List(str):
+    """The JSON text of a list."""
+
+
 def read_json_lines(file: File, encoding: str) -> Grid:
     names: dict[str, None] = {}
+    lists: set[str] = set()
     for _, _, fields in _objects(file, encoding):
         names.update(dict.fromkeys(fields or ()))
+        lists.update(name for name, value in (fields or {}).items() if isinstance(value, _List))
         if len(names) > limits.COLUMNS:
             break
     if not names:
@@ -26,7 +32,13 @@ def read_json_lines(file: File, encoding: str) -> Grid:
             else:
                 yield number, None, [fields.get(name, "") for name in names]
 
-    return Grid(file, list(names), lambda: batches_of(rows(), len(names)))
+    return Grid(
+        file,
+        list(names),
+        lambda: batches_of(rows(), len(names)),
+        has_number_cells=True,
+        lists=lists,
+    )
 
 
 def _objects(file: File, encoding: str) -> Iterator[tuple[int, str, dict[str, str] | None]]:
@@ -52,6 +64,8 @@ def _flatten(fields: dict[str, object], prefix: str, depth: int) -> Iterator[tup
     for name, value in fields.items():
         if isinstance(value, dict):
             yield from _flatten(value, f"{prefix}{name}.", depth + 1)
+        elif isinstance(value, list):
+            yield prefix + name, _List(json.dumps(value))
         elif value is not None:
             yield prefix + name, value if isinstance(value, str) else json.dumps(value)
         else:

@@ -10,13 +10,15 @@ import polars as pl
 from lodeflow import progress, threads
 from lodeflow.config.sources import ItemSource
 from lodeflow.errors import InputError
-from lodeflow.ingest import accounts, databases, inbox
+from lodeflow.ingest import accounts, databases
 from lodeflow.ingest.cells import staging_database
 from lodeflow.ingest.delivery import REVISION, Delivery
 from lodeflow.ingest.exposure import ITEMS_QUERY, source_query
-from lodeflow.ingest.habits import DateOrder, UnsettledDatesError
+from lodeflow.ingest.grid import key
+from lodeflow.ingest.habits import NAME_THE_MARK, DateOrder, UnsettledDatesError
 from lodeflow.ingest.items import spellings_table
 from lodeflow.ingest.merge import Entry, Merger
+from lodeflow.ingest.readers import read_source_file
 from lodeflow.ingest.staging import LINES, REJECTS, Part, stage
 from lodeflow.ingest.tables import load_table
 from lodeflow.ingest.text import File
@@ -29,7 +31,15 @@ from lodeflow.wording import counted
 
 # The settings that decide what a file's rows mean, and those that decide how files combine.
 READING = {"kind", "columns", "timezone", "date_order", "decimal_mark", "encoding", "sheet"}
-MERGING = READING | {"path", "database", "table", "mode", "case_sensitive", "check_baskets"}
+MERGING = READING | {
+    "path",
+    "ignore",
+    "database",
+    "table",
+    "mode",
+    "case_sensitive",
+    "check_baskets",
+}
 MOST_FILES_AT_ONCE = 4
 
 
@@ -67,6 +77,8 @@ class _Load:
     ) -> None:
         self._delivery, self._source, self._home = delivery, source, delivery.home
         self._database = database
+        self._entries = [Entry(**entry) for entry in delivery.details.get("entries", ())]
+        self._earlier_columns = {Content(e.name, e.checksum): e.part.columns for e in self._entries}
         self._offered = {Content(file.name, checksum): file for file, checksum in offered.items()}
         self._notes = [
             f"{file.name} is still being written, and waits for the next run."
@@ -86,10 +98,17 @@ class _Load:
         entries = merger.merge(held, new, after_removal=after_removal)
         used = [entry for entry in entries if entry.rows_kept]
         if not used:
-            raise InputError(" ".join(["There are no rows to load.", *self._notes]))
+            names = ", ".join(entry.name for entry in entries[: accounts.EXAMPLES]) or source.path
+            raise InputError(" ".join([f"There are no rows to load in {names}.", *self._notes]))
         if len({entry.part.has_positions for entry in used}) > 1:
             raise InputError(
                 "Some files have times and others positions. Give each kind its own source."
+            )
+        marks = {mark: entry.name for entry in used for mark in entry.part.decimal_marks}
+        if "comma" in marks and "presumed point" in marks:
+            raise InputError(
+                f"{marks['comma']} has decimal commas, so the points in {marks['presumed point']} "
+                f"may set off thousands. {NAME_THE_MARK}"
             )
         lines = [self._home / entry.kept for entry in used]
         products = self._products()
@@ -103,9 +122,7 @@ class _Load:
         fresh = accounts.loads_table([_account(entry) for entry in new])
         notes = [*self._notes, *accounts.notes_on(fresh), *merger.notes, *item_notes, *filter_notes]
         if dormant:
-            notes.append(
-                f"Earlier files that `path` no longer covers are left out: {len(dormant):,}."
-            )
+            notes.append(f"Earlier files that `path` or `ignore` now set aside: {len(dormant):,}.")
         return Result(
             tables={
                 source.main_table: Query(query),
@@ -134,21 +151,16 @@ class _Load:
         is_replay = delivery.details.get("revision") != REVISION or any(
             before.get(setting) != now.get(setting) for setting in MERGING
         )
-        entries = [Entry(**entry) for entry in delivery.details.get("entries", ())]
+        entries = self._entries
         contents = [
             Content(*content) for content in delivery.details.get("deliveries", ()) if entries
         ]
         unfinished = {file.name for file in delivery.present} - {c.name for c in self._offered}
 
-        def is_covered(name: str) -> bool:
-            if source.path is None:
-                return name == (source.table or "query")
-            return inbox.would_find(delivery.project, source.path, name)
-
         def stays(name: str, checksum: str) -> bool:
             if source.mirrors:
                 return Content(name, checksum) in self._offered or name in unfinished
-            return is_covered(name)
+            return not delivery.is_set_aside(name)
 
         staying = [content for content in contents if stays(*content)]
         dormant = [] if source.mirrors else [c for c in contents if not stays(*c)]
@@ -201,7 +213,9 @@ class _Load:
             ):
                 keeping = aside.submit(self._original, content)
                 file = self._offered.get(content) or File(keeping.result(), content.name)
-                part = stage(self._database, file, self._source, date_order, folder)
+                part = stage(
+                    self._database, file, self._as_read_before(content, file), date_order, folder
+                )
                 keeping.result()
                 self._check_unchanged(content)
                 (folder / "part.json").write_text(part.model_dump_json(), "utf-8")
@@ -209,6 +223,21 @@ class _Load:
         part = Part.model_validate_json((self._home / name / "part.json").read_bytes())
         lines = f"{name}/{LINES}"
         return Entry(**content._asdict(), folder=name, part=part, live=lines, kept=lines)
+
+    def _as_read_before(self, content: Content, file: File) -> ItemSource:
+        """A file that has left keeps the earlier names of the columns that exports have renamed."""
+        earlier = self._earlier_columns.get(content)
+        columns = self._source.columns
+        if content in self._offered or not (earlier and columns):
+            return self._source
+        have = set(map(key, read_source_file(file, self._source)[0].names))
+        lacking = [
+            role for role, names in columns.by_role().items() if not have >= set(map(key, names))
+        ]
+        restored = columns.model_dump() | {
+            role: earlier[role] for role in lacking if role in earlier
+        }
+        return self._source.model_copy(update={"columns": type(columns)(**restored)})
 
     def _original(self, content: Content) -> Path:
         """The store's copy of a file, from which it can be read again under other settings."""

@@ -5,23 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from lodeflow.config.sources import ItemSource, TransactionSource
-from lodeflow.errors import InputError
+from lodeflow.ingest import basket_ids
 from lodeflow.ingest.casting import owner_of
 from lodeflow.ingest.staging import Part
 from lodeflow.store import files
 from lodeflow.store.database import Database, parquet_scan, script
 from lodeflow.store.records import Record
-
-# The shares of baskets that may look like two baskets under one id. A corrected export rightly
-# changes some baskets, so replacements get more room.
-REUSED_AMONG_LOADED = 0.02
-REUSED_AMONG_REPLACED = 0.5
-
-
-class ReusedIdsError(InputError):
-    """The basket column alone does not tell baskets apart."""
-
-    better_basket: list[str]
 
 
 class Entry(Record):
@@ -64,6 +53,9 @@ class Merger:
     def __init__(self, database: Database, source: ItemSource, home: Path, scratch: Path) -> None:
         self._database, self._source, self._home, self._scratch = database, source, home, scratch
         self.notes: list[str] = []
+        self._checked = (
+            source if isinstance(source, TransactionSource) and source.check_baskets else None
+        )
 
     def merge(self, held: list[Entry], new: list[Entry], *, after_removal: bool) -> list[Entry]:
         """Add the `new` entries, in order, to those that are `held`."""
@@ -105,12 +97,16 @@ class Merger:
             return
         new_lines = self._scan([new.live])
         old_lines = self._scan(entry.live for entry in earlier)
+        items = (
+            "NULL::VARCHAR[]" if {"time", "customer"} & set(self._source.roles) else "list(item)"
+        )
         found = self._database.frame(
-            script("staging/replaced_baskets", new=new_lines, old=old_lines)
+            script("staging/replaced_baskets", new=new_lines, old=old_lines, items=items)
         )
         if found.is_empty():
             return
-        self._refuse_reused_ids(found.sum().row(0, named=True), REUSED_AMONG_REPLACED)
+        if self._checked:
+            basket_ids.check_replaced(self._checked, new.name, found.sum().row(0, named=True))
         self.notes.append(f"{new.name} replaces {found['baskets'].sum():,} of its earlier baskets.")
         for place, lines in found["file_index", "lines"].rows():
             entry = earlier[place]
@@ -120,37 +116,15 @@ class Merger:
                 entry.live = entry.kept = self._rewrite(entry.live, stays)
 
     def _check_baskets(self, entries: list[Entry], arrived: list[Entry]) -> None:
-        if self._source.kind != "transactions" or not {"time", "customer"} & set(
-            self._source.roles
-        ):
-            return
-        related = [e for e in entries if any(map(e.may_share_ids, arrived))]
-        if not related:
+        related = [entry for entry in entries if any(map(entry.may_share_ids, arrived))]
+        if not (self._checked and related and {"time", "customer"} & set(self._source.roles)):
             return
         is_new = "true"
         if len(related) > len(arrived):
             is_new = f"basket IN (SELECT basket FROM {self._scan(e.live for e in arrived)})"
-        query = script(
-            "staging/reused_baskets", lines=self._scan(e.live for e in related), is_new=is_new
+        basket_ids.check_loaded(
+            self._database, self._checked, self._scan(e.live for e in related), is_new
         )
-        self._refuse_reused_ids(self._database.record(query), REUSED_AMONG_LOADED)
-
-    def _refuse_reused_ids(self, found: dict[str, int], allowed_share: float) -> None:
-        source = self._source
-        if not (isinstance(source, TransactionSource) and source.check_baskets):
-            return
-        for spread, role in (("days", "time"), ("customers", "customer")):
-            if found[spread] > max(1, allowed_share * found["baskets"]):
-                columns = [source.roles[role][0], *source.roles["basket"]]
-                error = ReusedIdsError(
-                    f"{found[spread]:,} of {found['baskets']:,} basket ids span different "
-                    f"{spread}, "
-                    f"as till numbers do that start again. Use `basket: [{', '.join(columns)}]`, "
-                    "with the store "
-                    "too if there are several; or set `check_baskets: false` if the ids are right."
-                )
-                error.better_basket = columns
-                raise error
 
     def _drop_duplicates(self, settled: list[Entry], fresh: list[Entry]) -> None:
         for entry in fresh:

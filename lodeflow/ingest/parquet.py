@@ -32,7 +32,13 @@ def read_parquet(file: File) -> Grid:
         except (pa.ArrowException, OSError):
             raise damaged from None
 
-    return Grid(file, schema.names, batches, types)
+    return Grid(
+        file,
+        schema.names,
+        batches,
+        types,
+        lists=[c.name for c in schema if pa.types.is_nested(c.type)],
+    )
 
 
 def _plain(kind: pa.DataType) -> pa.DataType:

@@ -1,13 +1,15 @@
 """One file's rows, typed and each given a fate, as a Parquet file."""
 
+import re
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from lodeflow.config.sources import ItemSource
 from lodeflow.ingest.casting import Casting, owner_of
 from lodeflow.ingest.cells import Cells
 from lodeflow.ingest.grid import Grid, key
-from lodeflow.ingest.habits import DateOrder
+from lodeflow.ingest.habits import DateOrder, DecimalMark
 from lodeflow.ingest.readers import Roles, read_source_file
 from lodeflow.ingest.text import File
 from lodeflow.store.database import Database, parquet_scan, script
@@ -23,9 +25,11 @@ class Part(Record):
     rows_usable: int
     rows_rejected: int
     notes: list[str]
+    columns: dict[str, Any]  # as they were named for this file
     extras: dict[str, str]  # the stored name, and the file's name, of each column without a role
     date_order: DateOrder | None
     has_positions: bool
+    decimal_marks: list[DecimalMark]
     first_id: str | None
     last_id: str | None
     first_time: datetime | None
@@ -72,14 +76,20 @@ def stage(
     with (folder / REJECTS).open("wb") as rejects_file:
         rejects.write_parquet(rejects_file)
     facts["footers"] = facts["unusable"] - len(rejects)
-    noted = [
+    is_mangled = re.fullmatch(r"\d[.,]\d+E\+\d\d", str(facts["first_id"]))
+    noted = (
+        ["its ids look rounded by a spreadsheet, like " + facts["first_id"]] if is_mangled else []
+    )
+    noted += [
         f"{kind.replace('_', ' ')} skipped: {facts[kind]:,}" for kind in NOTED_ROWS if facts[kind]
     ]
     return Part(
         **facts,
         rows_rejected=len(rejects),
         notes=grid.notes + noted,
+        columns=source.columns.model_dump() if source.columns else {},
         extras={stored: grid.names[place] for stored, place in extras.items()},
         date_order=casting.time.date_order,
+        decimal_marks=sorted(set(casting.marks.values())),
         has_positions=casting.has_positions,
     )

@@ -26,11 +26,12 @@ def load_table(
         if file not in offered:
             raise file.error("it is still being written.")
     names: dict[str, str] = {}
-    ledger, rejects, marks = [], [], set()
+    ledger, rejects = [], []
+    marks: set[tuple[str, bool]] = set()  # a column, and whether it has decimal commas
     for number, (file, checksum) in enumerate(offered.items()):
         cells = Cells(database, read_source_file(file, source)[0])
         cells.make_whole(folder / f"{number}.parquet")
-        marks.add(_take_rows(cells, source, f"file_{number}", names))
+        marks |= _take_rows(cells, source, f"file_{number}", names)
         counts = dict(database.rows(f"SELECT fate, count(*) FROM file_{number} GROUP BY ALL"))
         bad = f"SELECT line, reason, raw FROM file_{number} WHERE fate = 'rejected' ORDER BY line"
         rejects.append(database.frame(bad))
@@ -48,12 +49,14 @@ def load_table(
     )
     if not (rows := sum(account.rows_loaded for account in ledger)):
         raise InputError("There are no rows to load.")
-    if {"point", "comma"} <= marks:
+    if len(marks) > len(dict(marks)):
         raise InputError("Some files have decimal points and others decimal commas.")
     parts = [f"SELECT *, {n} AS file FROM file_{n} WHERE fate IS NULL" for n in range(len(offered))]
     database.execute(f"CREATE VIEW table_rows AS {' UNION ALL BY NAME '.join(parts)}")
     written = folder / "rows.parquet"
-    database.write(_typed_rows(database, source, names, "comma" in marks), written)
+    database.write(
+        _typed_rows(database, source, names, [name for name, commas in marks if commas]), written
+    )
     stored = delivery.home / "parts" / f"{files.checksum(written)}.parquet"
     files.move_into_place(written, stored)
 
@@ -73,17 +76,19 @@ def load_table(
     )
 
 
-def _take_rows(cells: Cells, source: Source, table: str, names: dict[str, str]) -> str | None:
-    """Copy one file into `table`, and add its columns to `names`. Returns its decimal mark."""
+def _take_rows(
+    cells: Cells, source: Source, table: str, names: dict[str, str]
+) -> set[tuple[str, bool]]:
+    """Copy one file into `table`, and add its columns to `names`. Returns their decimal marks."""
     grid = cells.grid
     places = range(len(grid.names))
     entity = grid.place(source.roles["entity"][0]) if source.roles else None
     columns: dict[str, str] = {}
     for place in places:
-        name = (
-            grid.names[grid.place(grid.names[place])] if grid.names[place] else f"column{place + 1}"
-        )
+        name = grid.names[place] or f"column{place + 1}"
         stored = f"x_{key(name)}"
+        if grid.names.count(name) > 1:
+            raise grid.file.error(f'Several columns are called "{name}". Rename all but one.')
         if stored in columns:
             stored = f"y_{name}"  # two columns of this file differ only in punctuation
         names.setdefault(stored, name)
@@ -106,7 +111,8 @@ def _take_rows(cells: Cells, source: Source, table: str, names: dict[str, str]) 
     )
     cells.database.execute(f"CREATE TABLE {table} AS {query}")
     usable = f"FROM cells WHERE line IN (SELECT line FROM {table} WHERE fate IS NULL)"
-    return habits.study_numbers(cells, usable, _numeric_places(cells, usable, entity), source)
+    marks = habits.study_numbers(cells, usable, _numeric_places(cells, usable, entity), source)
+    return {(list(columns)[place], mark == "comma") for place, mark in marks.items()}
 
 
 def _numeric_places(cells: Cells, rows: str, entity: int | None) -> list[int]:
@@ -120,19 +126,24 @@ def _numeric_places(cells: Cells, rows: str, entity: int | None) -> list[int]:
     return [place for place, is_numeric in zip(places, verdicts, strict=True) if is_numeric]
 
 
-def _typed_rows(database: Database, source: Source, names: dict[str, str], has_commas: bool) -> str:
-    number = "comma_number" if has_commas else "point_number"
+def _typed_rows(
+    database: Database, source: Source, names: dict[str, str], with_commas: list[str]
+) -> str:
     entity = f"x_{key(source.roles['entity'][0])}" if source.roles else None
     stored_types = database.columns("FROM table_rows")
     texts = [identifier(s) for s in names if stored_types[s] == "VARCHAR" and s != entity]
     types = {}
     if texts:
         types = dict(
-            database.rows(script("staging/column_types", columns=", ".join(texts), number=number))
+            database.rows(
+                script("staging/column_types", columns=", ".join(texts)),
+                {"with_commas": with_commas},
+            )
         )
     columns = []
     for stored, name in names.items():
         kind, value = types.get(stored, "VARCHAR"), identifier(stored)
+        number = "comma_number" if stored in with_commas else "point_number"
         value = value if kind == "VARCHAR" else f"nullif({number}({value}), 'nan')::{kind}"
         columns.append(f"{value} AS {identifier(name)}")
     return f"SELECT {', '.join(columns)} FROM table_rows AS found ORDER BY found.file, found.line"

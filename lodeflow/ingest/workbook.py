@@ -65,7 +65,11 @@ def read_workbook(file: File, sheet: str | None, wanted: Collection[str]) -> Gri
             yield batch_of(np.arange(len(rows)) + start + 1, cells)
 
     return Grid(
-        file, header_names(heads[name][place]), batches, notes=title_note(heads[name][:place])
+        file,
+        header_names(heads[name][place]),
+        batches,
+        notes=title_note(heads[name][:place]),
+        has_number_cells=True,
     )
 
 

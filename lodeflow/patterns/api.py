@@ -1,8 +1,8 @@
 """The mining functions of the Python API.
 
 Each takes a pandas or Polars frame with one row per item, or a list of lists, and returns the same
-kind of frame (Polars for lists). Rows with a missing id, item or time are left out. Give exactly one
-of `min_support`, `min_count` and `top_k`. A `taxonomy` maps each item to its parent or parents.
+kind of frame (Polars for lists). Rows with a missing id, item or time are left out. Give exactly
+one of `min_support`, `min_count` and `top_k`. A `taxonomy` maps each item to its parent or parents.
 Further `options` are the settings of docs/rules.md and docs/sequences.md.
 """
 

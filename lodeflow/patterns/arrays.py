@@ -1,12 +1,13 @@
-"""Names for the arrays that kernels take, and the one instruction that Numba lacks."""
+"""Names for the arrays that kernels take, and two things that Numba does not name."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
-from numba import types
+from numba import njit, types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+F = TypeVar("F")
 Bools = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 Int32s = NDArray[np.int32]
@@ -15,8 +16,11 @@ Int64s = NDArray[np.int64]
 if TYPE_CHECKING:
 
     def popcount(word: np.uint64) -> int: ...
+    def helper(function: F) -> F: ...
 
 else:
+    # For small functions that allocate nothing. Counting references would cost more than they do.
+    helper = njit(nogil=True, cache=True, _nrt=False)
 
     @intrinsic
     def popcount(_context: Any, _word: Any) -> Any:

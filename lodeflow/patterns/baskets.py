@@ -161,7 +161,7 @@ def tally(
     by_band: bool = False,
     priced: Bools | None = None,
 ) -> Tally:
-    """Count the `wanted` itemsets in one pass over the data, and sum the revenue of the `priced`."""
+    """Count the `wanted` itemsets in one pass, and sum the revenue of the `priced`."""
     kept = trie.with_prefixes(nodes, wanted if priced is None else wanted | priced)
     rows = np.where(wanted, np.cumsum(wanted, dtype=np.int32) - 1, -1).astype(np.int32)
     bands = 1 + max(int(part.bands.max(initial=0)) for part in data) if by_band else 1
@@ -175,9 +175,9 @@ def tally(
     branches = nodes[kept]
     for part in data:
         part.add_to(found, branches, vocabulary, (wanted if priced is None else priced)[kept])
-    if revenue is not None:
+    if (sums := found.revenue) is not None:
         revenue = np.zeros(len(nodes), np.int64)
-        revenue[kept] = found.revenue
+        revenue[kept] = sums
     return found._replace(rows=rows, revenue=revenue)
 
 

@@ -24,7 +24,7 @@ class Ledger(NamedTuple):
 def count_branches(
     tails: Tails, nodes: Int32s, bounds: Int64s, ledger: Ledger, halt: Bools
 ) -> None:
-    """Count the branches of a trie that begin at `bounds`, whose last value ends the last branch."""
+    """Count the branches of a trie that lie between consecutive `bounds`."""
     entries, bands = tails.entries, len(ledger.band_ends)
     local = np.zeros(len(tails.starts), np.uint32)  # row 0 takes the items that a branch lacks
     ends = np.empty(bands, np.int64)
@@ -42,11 +42,11 @@ def count_branches(
         bits = np.zeros((items + 1, words), np.uint64)
         amounts = np.empty((items + 1, len(spans) if len(ledger.amounts) else 0), np.int64)
         for basket in range(len(spans)):
-            bit, word = np.uint64(1) << np.uint64(basket & 63), np.uint64(basket >> 6)
+            bit, column = np.uint64(1) << np.uint64(basket & 63), np.uint64(basket >> 6)
             start = np.uint64(spans[basket, 0] - 1)
             end = np.uint64(spans[basket, 1] if items > 1 else spans[basket, 0])
             for position in range(start, end):
-                bits[local[np.uint32(entries[position])], word] |= bit
+                bits[local[np.uint32(entries[position])], column] |= bit
             for position in range(start, end if len(ledger.amounts) else start):
                 amounts[local[np.uint32(entries[position])], basket] = ledger.amounts[position]
         basket = 0
@@ -69,9 +69,9 @@ def count_branches(
                 return
             counted = 0
             for band in range(bands if row >= 0 else 0):
-                word = np.uint64(ends[band] >> 6)
+                column = np.uint64(ends[band] >> 6)
                 below = (np.uint64(1) << np.uint64(ends[band] & 63)) - np.uint64(1)
-                so_far = before[word] + popcount(held[depth, word] & below)
+                so_far = before[column] + popcount(held[depth, column] & below)
                 ledger.counts[row, band] += so_far - counted
                 counted = so_far
             for word in range(words if len(ledger.amounts) and ledger.priced[node] else 0):

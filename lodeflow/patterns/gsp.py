@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from lodeflow.patterns import lattice, levelwise
-from lodeflow.patterns.arrays import Bools, Int32s
+from lodeflow.patterns.arrays import Int32s
 from lodeflow.patterns.dataset import Dataset, Vocabulary
 from lodeflow.patterns.histories import Histories
 from lodeflow.patterns.levelwise import Candidates, Level
@@ -61,10 +61,10 @@ def join(frequent: Int32s, items: int, request: Request) -> Int32s:
 
 
 def prune(candidates: Int32s, frequent: Int32s, items: int, *, has_max_gap: bool) -> Int32s:
-    """Every contiguous subsequence of a frequent pattern is frequent; without a gap limit, all are."""
+    """A frequent pattern's contiguous subsequences are frequent; with no max_gap, all are."""
     is_frequent = levelwise.is_among(frequent)
     for place in range(1, candidates.shape[1] - 1):
-        opens_gap: Bools = (candidates[:, place : place + 2] < items).all(axis=1) & has_max_gap
+        opens_gap = (candidates[:, place : place + 2] < items).all(axis=1) & has_max_gap
         candidates = candidates[opens_gap | is_frequent(_without(candidates, place, items))]
     return candidates
 

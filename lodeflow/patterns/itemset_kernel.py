@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from lodeflow.patterns.arrays import Int32s, Int64s, popcount
+from lodeflow.patterns.arrays import Int32s, Int64s, helper, popcount
 from lodeflow.patterns.grouping import Groups
 from lodeflow.patterns.search import Output
 
@@ -44,12 +44,12 @@ class Limits(NamedTuple):
     ancestors: Int32s  # as in a Vocabulary; an item never shares an itemset with one of them
 
 
-@njit(nogil=True, cache=True, _nrt=False)
-def _are_related(ancestors: Int32s, one: int, other: int) -> bool:
+@helper
+def _are_related(ancestors: Int32s, one: int | np.int64, other: np.int64) -> bool:
     for place in range(ancestors.shape[1]):
         if ancestors[one, place] == other or ancestors[other, place] == one:
             return True
-    return one == other
+    return bool(one == other)
 
 
 @njit(nogil=True, cache=True)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from lodeflow.patterns.arrays import Bools, Int32s, Int64s
+from lodeflow.patterns.arrays import Bools, Int32s, Int64s, helper
 from lodeflow.patterns.lists import Lists
 from lodeflow.patterns.search import Output
 
@@ -60,8 +60,8 @@ def link(nodes: Int32s) -> Links:
     return Links(nodes, parents, starts, children, child_tokens, roots, deepest)
 
 
-@njit(nogil=True, cache=True, _nrt=False)
-def _child(links: Links, node: int, token: int) -> int:
+@helper
+def _child(links: Links, node: int, token: int | np.int64) -> int:
     if node < 0:
         return int(links.roots[token]) if node == ROOT and token < len(links.roots) else ABSENT
     low = np.uint64(links.starts[np.uint64(node + 1)])
@@ -75,8 +75,8 @@ def _child(links: Links, node: int, token: int) -> int:
     return int(links.children[low]) if links.child_tokens[low] == token else ABSENT
 
 
-@njit(nogil=True, cache=True, _nrt=False)
-def _read_path(links: Links, node: int, tokens: Int64s, prefixes: Int64s) -> int:
+@helper
+def _read_path(links: Links, node: int | np.int64, tokens: Int64s, prefixes: Int64s) -> int:
     """Write a node's tokens, and the nodes of its prefixes from the empty one on."""
     length = int(links.nodes[node, 0])
     prefixes[0] = ROOT

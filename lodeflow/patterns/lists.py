@@ -56,7 +56,7 @@ class Lists(NamedTuple):
         """The trie of these lists and their prefixes, with counts of 0, and each list's node."""
         lengths, alphabet = self.lengths, int(self.tokens.max(initial=0)) + 1
         rows, place = np.arange(len(lengths)), np.zeros(len(lengths), np.int64)
-        levels = []  # each depth's (parent, token), by their places within the depths
+        levels: list[tuple[Int64s, Int64s]] = []  # each depth's parents and tokens
         while len(rows := rows[lengths[rows] > len(levels)]):
             edges = place[rows] * alphabet + self.tokens[self.offsets[rows] + len(levels)]
             edges, place[rows] = np.unique(edges, return_inverse=True)

@@ -3,8 +3,9 @@
 import polars as pl
 
 
-def rule_measures(both: pl.Expr, left: pl.Expr, right: pl.Expr, total: float) -> dict[str, pl.Expr]:
-    """From the numbers (or shares) of baskets with both sides, with each, and in all."""
+def rule_measures(columns: tuple[str, str, str], total: float) -> dict[str, pl.Expr]:
+    """From the numbers (or shares) of baskets with both sides, with each side, and in all."""
+    both, left, right = map(pl.col, columns)
     confidence = both / left
     excess = both * total - left * right
     most_excess = pl.max_horizontal(both * (total - left), left * (right - both))

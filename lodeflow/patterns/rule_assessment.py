@@ -23,7 +23,7 @@ LEAST_ADJUSTED_LIFT = 1.1
 def assess(
     rules: Rules, data: Dataset[Baskets], settings: RuleSettings, later: Dataset[Baskets] | None
 ) -> pl.DataFrame:
-    """Further columns for `rules`, in their order. `later` holds baskets that mining did not see."""
+    """Further columns for `rules`, in their order. `later` has baskets that were not mined."""
     progress.report("assessing rules")
     nodes, vocabulary, splits = rules.itemsets.nodes, rules.itemsets.vocabulary, rules.splits
     both, left, right = (rules.counts(side).astype(np.int64) for side in (WHOLE, LEFT, RIGHT))

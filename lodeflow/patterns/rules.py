@@ -56,7 +56,7 @@ def rule_table(rules: Rules, population: int, more: pl.DataFrame | None = None) 
     nodes, splits = rules.itemsets.nodes, rules.splits
     names = ("support_count", "antecedent_count", "consequent_count")
     counts = [pl.Series(name, rules.counts(side)).cast(pl.Int64) for side, name in enumerate(names)]
-    measures = rule_measures(*map(pl.col, names), population)
+    measures = rule_measures(names, population)
     order = (
         pl.DataFrame(counts)
         .select(measures["lift"].alias("lift"))

@@ -103,7 +103,7 @@ def collect(
             progress.report(f"mining {noun}", len(futures) - len(pending), len(futures))
             done, pending = wait(pending, 0.1, FIRST_COMPLETED)
             for rows in (future.result() for future in done):
-                found += np.count_nonzero(rows[:, 2]) if room else len(rows)
+                found += int(np.count_nonzero(rows[:, 2])) if room else len(rows)
             request.check(found, noun)
             if pending and estimate and time.monotonic() > began + PATIENCE_SECONDS:
                 size, estimate = estimate(), None
@@ -185,7 +185,7 @@ def _advice(
     lengths = range(max(2, settings.min_length), min(request.max_length, 30))
     if length := last_that_fits("max_length", lengths):
         options.append(f"max_length={length}")
-    doublings = [count for n in range(31, 0, -1) if (count := request.min_count << n) <= population]
+    doublings = [more for n in range(31, 0, -1) if (more := request.min_count << n) <= population]
     if count := last_that_fits("min_count", doublings):
         share = f" (min_support={count / population:.3g})" * (settings.min_support is not None)
         options.append(f"min_count={count}{share}")

@@ -47,7 +47,7 @@ class Limits(NamedTuple):
 class Wish(NamedTuple):
     """The items `given` or, if none are, those above `floor` that `min_count` entities have."""
 
-    floor: int
+    floor: int | np.int64
     min_count: int
     given: Int32s
     needs_hits: bool
@@ -310,7 +310,7 @@ def count_branches(
                 timeline, before, matches, findings.waits, findings.cursors[node]
             )
 
-        first, end = np.int64(links.starts[node + 1]), np.int64(links.starts[node + 2])
+        first, end = links.starts[node + 1] + 0, links.starts[node + 2] + 0  # as 64-bit numbers
         middle, goes_on, has_waits = first, False, False
         for child in links.children[first:end]:
             middle += links.nodes[child, 1] < item_count

@@ -14,6 +14,7 @@ from lodeflow.patterns.cells import nest
 from lodeflow.patterns.dataset import Dataset
 from lodeflow.patterns.gsp import gsp
 from lodeflow.patterns.histories import Histories
+from lodeflow.patterns.levelwise import Level
 from lodeflow.patterns.matcher import Matcher
 from lodeflow.patterns.search import Request
 from lodeflow.patterns.selection import Patterns, choose, with_one_more
@@ -26,11 +27,9 @@ def find_sequences(data: Dataset[Histories], settings: SequenceSettings) -> Patt
         vocabulary = data.vocabulary(request.min_count, settings.ban_items)
         longer = request._replace(max_length=with_one_more(request.max_length, settings))
         larger = with_one_more(max_size, settings)
+        levels: list[Level] = []
         if histories := data.in_memory(settings):
-            nodes, levels = (
-                Matcher(histories.timeline(vocabulary), vocabulary).mine(longer, larger),
-                [],
-            )
+            nodes = Matcher(histories.timeline(vocabulary), vocabulary).mine(longer, larger)
         else:
             nodes, levels = gsp(
                 data, vocabulary, longer, larger, has_max_gap=settings.max_gap is not None

@@ -64,8 +64,9 @@ class Naming:
         return pl.concat([own, self.taxonomy.select(item="ancestor", label="ancestor").unique()])
 
     def resolve(self, names: Iterable[object]) -> tuple[list[str], list[str]]:
-        """The items that these codes or labels stand for, in any letter case; and notes on the rest."""
-        items, notes = [], []
+        """The items that these codes or labels stand for, in any case; and notes on the rest."""
+        items: list[str] = []
+        notes = []
         for name in map(str, names):
             folded = name.strip().lower()
             tests = [

@@ -39,7 +39,7 @@ def lines_in_memory() -> int:
 
 @contextmanager
 def lines_of(job: Job[MiningStep], naming: Naming) -> Iterator[Lines]:
-    """For rules, the columns basket, item, is_held_out and perhaps amount; else entity, time, item."""
+    """Columns: basket, item, is_held_out and perhaps amount for rules; else entity, time, item."""
     progress.report("reading lines")
     with Database() as database, TemporaryDirectory(prefix="lodeflow-") as folder:
         chooser = _Chooser(job, database)

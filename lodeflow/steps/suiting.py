@@ -29,8 +29,8 @@ ENOUGH_TO_READ = 30
 TRIAL_BUDGET = 1_000_000
 ORDINARY_BASKET = 50
 NO_GOODS = re.compile(
-    r"(.* )?(postage|shipping|carriage|delivery|fuel|petrol|gasoline|coupons?|vouchers?|discount"
-    r"|fees?|charges|commission|deposit|adjust\w*)( .*)?|manual|samples|none|unknown|test",
+    r"(\S+ ){0,2}(postage|shipping|carriage|delivery|fuel|petrol|gasoline|coupons?"
+    r"|vouchers?|discount|fees?|charges?|commission|deposit|adjust\w*)|manual|samples|none|unknown|test|adjust .*",
     re.IGNORECASE,
 )
 
@@ -116,6 +116,9 @@ def churn_days(source: Version) -> int:
 
 
 def doubtful_items(source: Version) -> list[tuple[str, str]]:
-    """The items, with their labels, that sound like charges or corrections."""
-    rows = source.frame("items")["item", "label"].rows()
-    return [(item, label) for item, label in rows if len(label) < 30 and NO_GOODS.fullmatch(label)]
+    """The items, with their labels, that sound like charges or corrections, commonest first."""
+    with Database() as database:
+        rows = database.rows(
+            f"SELECT item, label FROM ({source.sql()}) GROUP BY ALL ORDER BY count(*) DESC, item"
+        )
+    return [(item, label) for item, label in rows if NO_GOODS.fullmatch(label)]

@@ -18,7 +18,7 @@ def recommend(rules: Any, basket: Iterable[Any]) -> Any:
 
 
 def next_items(rules: Any, history: Iterable[Any]) -> Any:
-    """What is likely to follow a list of items or of elements, by the result of `sequence_rules`."""
+    """What is likely to follow a list of items or elements, by a result of `sequence_rules`."""
     return _apply("next_items", "sequence_rules", rules, as_elements(history), '[["VARCHAR"]]')
 
 

@@ -36,7 +36,7 @@ class QueryError(LodeflowError):
     @property
     def cause(self) -> str:
         """The message without the quoted statement, for SQL that the user did not write whole."""
-        return " ".join(str(self).split("\n\nLINE ")[0].split())
+        return " ".join(re.sub(r"^\w+ Error: ", "", str(self)).split("\n\nLINE ")[0].split())
 
 
 def literal(text: object) -> str:
@@ -95,6 +95,7 @@ class Database:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._connection.interrupt()  # after Ctrl-C, closing would wait for the query
         self._connection.close()
 
     def execute(self, sql: str, parameters: Parameters = None) -> None:
@@ -162,9 +163,9 @@ def _fit_for_polars(relation: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelatio
 def _translated() -> Iterator[None]:
     try:
         yield
-    except duckdb.Error as error:
-        raise QueryError(str(error)) from None
-    except RuntimeError as error:
-        if isinstance(error.__cause__, KeyboardInterrupt):
+    except (duckdb.InterruptException, RuntimeError) as error:
+        if "interrupted" in str(error).lower():  # how DuckDB reports Ctrl-C
             raise KeyboardInterrupt from None
         raise
+    except duckdb.Error as error:
+        raise QueryError(str(error)) from None

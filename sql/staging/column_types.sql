@@ -9,7 +9,7 @@ WITH cells AS (
 SELECT
     name,
     CASE
-        WHEN bool_or(regexp_matches(text, '^[-+]?0\d|^\+|^\d{16,}$|^\d+[eE]\d+$|_') OR NOT isfinite(coalesce({{ number }}(text), 'nan'))) THEN 'VARCHAR'
+        WHEN bool_or(regexp_matches(text, '^[-+]?0\d|^\+|^\d{16,}$|^\d+[eE]\d+$|_') OR NOT isfinite(coalesce(if(list_contains($with_commas::VARCHAR[], name), comma_number(text), point_number(text)), 'nan'))) THEN 'VARCHAR'
         WHEN bool_and(regexp_full_match(text, '-?\d{1,15}')) THEN 'BIGINT'
         ELSE 'DOUBLE'
     END AS type

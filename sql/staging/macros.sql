@@ -8,21 +8,24 @@ CREATE OR REPLACE MACRO is_blank(text) AS
     CASE WHEN ascii(text) BETWEEN 33 AND 126 THEN false ELSE tidy(text) IS NULL END;
 
 CREATE OR REPLACE MACRO whole_id(text) AS CASE
-    WHEN suffix(text, '.0') AND ascii(text) > 32 THEN text[:-3]
-    ELSE regexp_replace(tidy(text), '[.,]0+$', '')
+    WHEN suffix(text, '.0') AND ascii(text) BETWEEN 48 AND 57 THEN text[:-3]
+    ELSE regexp_replace(tidy(text), '^(-?\d+)[.,]0+$', '\1')
 END;
 
 -- How tools write a missing value. Only numbers and customers are read with this, never items.
 CREATE OR REPLACE MACRO is_missing(text) AS
     lower(trim(text)) IN ('', 'na', 'n/a', '#n/a', 'null', 'nan', 'none', '\n', '-', '–', '?');
 
+-- Those of them that are nobody's name.
+CREATE OR REPLACE MACRO is_null_word(text) AS trim(text) IN ('NULL', 'null', '\N', 'N/A', '#N/A', 'NaN', 'nan');
+
 CREATE OR REPLACE MACRO is_total(text) AS regexp_full_match(
     lower(text),
-    '\s*((grand |sub-?)?totals?|totale?s?|totaal|sum|summe|gesamt(summe)?|somme)(\s*[:(].*|\s*)'
+    '\s*((grand |sub-?)?totals?|totale?s?|totaal|sum|summe|gesamt(summe)?|somme)( g[eé]n[eé]rale?)?\s*:?\s*([\d(].*)?'
 );
 
 CREATE OR REPLACE MACRO spelling_of(item) AS
-    nfc_normalize(regexp_replace(item, '^[\s\pZ\x{200B}\x{FEFF}]+|[\s\pZ\x{200B}\x{FEFF}]+$', '', 'g'));
+    nfc_normalize(regexp_replace(replace(item, chr(160), ' '), '^[\s\pZ\x{200B}\x{FEFF}]+|[\s\pZ\x{200B}\x{FEFF}]+$', '', 'g'));
 
 -- Items with one key are one item.
 CREATE OR REPLACE MACRO item_key(item, case_sensitive) AS CASE
@@ -33,8 +36,8 @@ END;
 -- "(1 234,50 €)" as "-1234,50": without currency and grouping spaces, and with the sign in front.
 CREATE OR REPLACE MACRO bare_number(text) AS regexp_replace(
     regexp_replace(
-        replace(text, '−', '-'),
-        '[A-Z]{1,2}\$|\p{Sc}|[\s\pZ''’]|\b(EUR|USD|GBP|CHF|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|JPY|CNY|INR|BRL|MXN|ZAR|Kč|kr\.?|Rs\.?|Fr\.)|zł',
+        regexp_replace(regexp_replace(text, '[−–]', '-'), '(\d)[.,]-+', '\1'),
+        '[A-Z]{1,2}\$|\p{Sc}|[\s\pZ''’]|\b(EUR|USD|GBP|CHF|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|JPY|CNY|INR|BRL|MXN|ZAR|Kč|kr\.?|Rs\.?|Fr\.)|zł|円|元|^R\b',
         '',
         'g'
     ),

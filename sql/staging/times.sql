@@ -1,5 +1,5 @@
--- One row per spelling of a time that is not plain ISO 8601, with what it means if the day comes
--- first and if the month does. Both are in UTC, and null where that reading is impossible.
+-- One row per spelling of a time that is not plain ISO 8601, with what it means if the day, the
+-- month or the year comes first. All are in UTC, and null where that reading is impossible.
 CREATE OR REPLACE TEMP TABLE times AS
 WITH spellings AS (
     SELECT DISTINCT time_text AS text FROM ({{ rows }})
@@ -22,17 +22,18 @@ trimmed AS (
     FROM spellings
 ),
 
--- "jan 5 10:00:00 utc 2026" and "20260105t100000" take the usual order and form.
+-- "jan 5 10:00:00 utc 2026", "10:00 5.1.2026", "20260105t1000" and "05jan2026" take the usual form.
 reordered AS (
     SELECT
         text,
-        regexp_replace(
-            regexp_replace(
-                regexp_replace(words, '^([a-z]+ \d+) (\d+:.*) (\d{4})$', '\1 \3 \2'),
-                '^(\d{8})[t ]?(\d\d)(\d\d)(\d\d)', '\1 \2:\3:\4'
-            ),
-            '^([12]\d\d\d)(\d\d)(\d\d)($|[t ])', '\1-\2-\3\4'
-        ) AS words
+        words
+            .regexp_replace('^([a-z]+ \d+) (\d+:.*) (\d{4})$', '\1 \3 \2')
+            .regexp_replace('^(\d{1,2}:\d\d(?::\d\d)?(?: ?[ap]m)?) (.+)$', '\2 \1')
+            .regexp_replace('^(\d{1,2})(\pL{3})(\d{4}|\d\d)\b', '\1 \2 \3')
+            .regexp_replace('^((?:19|20)\d{6})t?(\d{4}|\d{6})($|[-+z.])', '\1 \2\3')
+            .regexp_replace('^([12]\d\d\d)(\d\d)(\d\d)($|[t ])', '\1-\2-\3\4')
+            .regexp_replace('^(\S+[-/.]\d+) (\d{1,2})(\d\d)(\d\d)($|[-+z.])', '\1 \2:\3:\4\5')
+            .regexp_replace('^(\S+[-/.]\d+) (\d\d)(\d\d)($|[-+z])', '\1 \2:\3\4') AS words
     FROM trimmed
 ),
 
@@ -43,7 +44,7 @@ fields AS (
             words,
             '^(\d{1,4}|\pL{3,})[-/. 年]{1,2}(\d{1,2}|\pL{3,})[-/. ,月]{1,2}(\d{4}|\d{1,2})[.日]?'
             || '(?:[t :]|(?: - ))?(?:\b|t)(?:(\d{1,2})(?:[:.h](\d\d))?(?:[:.](\d\d(?:[.,]\d+)?))?)?'
-            || ' ?(?:([ap])\.? ?m\b\.?)? ?(?:(?:utc|gmt)?([-+])(\d{1,2}):?(\d\d)?(?: ?[(\[].*)?|([a-z_/]+))?$',
+            || ' ?(?:([ap])\.? ?m\b\.?)? ?(?:(?:utc|gmt)?([-+])(\d{1,2}):?(\d\d)?(?: ?[(\[].*| [a-z]+)?|([a-z_/]+))?$',
             ['first', 'second', 'third', 'hour', 'minute', 'seconds', 'half', 'sign', 'ahead_hours', 'ahead_minutes', 'zone']
         )),
         try_cast(replace(text, ',', '.') AS DOUBLE) AS number,
@@ -53,18 +54,18 @@ fields AS (
 
 months (number, names) AS (
     VALUES
-        (1, 'jan|january|januar|janv|janvier|ene|enero'),
-        (2, 'feb|february|februar|févr|février|febrero'),
-        (3, 'mar|march|mär|mrz|märz|mars|marzo'),
-        (4, 'apr|april|avr|avril|abr|abril'),
-        (5, 'may|mai|mayo'),
-        (6, 'jun|june|juni|juin|junio'),
-        (7, 'jul|july|juli|juil|juillet|julio'),
-        (8, 'aug|august|août|ago|agosto'),
-        (9, 'sep|sept|september|septembre|septiembre'),
-        (10, 'oct|october|okt|oktober|octobre|octubre'),
+        (1, 'jan|january|januar|janv|janvier|ene|enero|gen|gennaio|januari'),
+        (2, 'feb|february|februar|févr|février|febrero|febbraio|februari'),
+        (3, 'mar|march|mär|mrz|märz|mars|marzo|mrt|maart'),
+        (4, 'apr|april|avr|avril|abr|abril|aprile'),
+        (5, 'may|mai|mayo|mag|maggio|mei'),
+        (6, 'jun|june|juni|juin|junio|giu|giugno'),
+        (7, 'jul|july|juli|juil|juillet|julio|lug|luglio'),
+        (8, 'aug|august|août|ago|agosto|augustus'),
+        (9, 'sep|sept|september|septembre|septiembre|set|settembre'),
+        (10, 'oct|october|okt|oktober|octobre|octubre|ott|ottobre'),
         (11, 'nov|november|novembre|noviembre'),
-        (12, 'dec|december|dez|dezember|déc|décembre|dic|diciembre')
+        (12, 'dec|december|dez|dezember|déc|décembre|dic|diciembre|dicembre')
 ),
 
 month_names AS (SELECT number::VARCHAR AS month, unnest(string_split(names, '|')) AS name FROM months),
@@ -96,6 +97,8 @@ parts AS (
             WHEN middle_month.month IS NOT NULL THEN [middle_month.month || '-' || first]
             ELSE [second || '-' || first, first || '-' || second]
         END AS month_and_day,
+        regexp_full_match(first || third, '\d{4}') AND length(first) = 2 AND middle_month.month IS NULL AS is_short,
+        '20' || first || '-' || second || '-' || third AS short_date,
         CASE
             WHEN hour = '' THEN '0'
             WHEN hour = '0' AND contains(text, ' 0.') THEN NULL  -- a fraction of a day, or minutes?
@@ -121,6 +124,7 @@ clocks AS (
         *,
         try_cast(year || '-' || month_and_day[1] || ' ' || clock AS TIMESTAMP) AS if_day_first,
         try_cast(year || '-' || month_and_day[-1] || ' ' || clock AS TIMESTAMP) AS if_month_first,
+        CASE WHEN is_short THEN try_cast(short_date || ' ' || clock AS TIMESTAMP) ELSE if_month_first END AS if_year_first,
         coalesce(
             number,
             try_cast(serial.day AS DOUBLE) + coalesce(
@@ -130,7 +134,7 @@ clocks AS (
     FROM parts
 ),
 
--- Excel counts days since 1899-12-30; Unix counts seconds or milliseconds. Only 1970 to 2100 are believed.
+-- Excel counts days since 1899-12-30; Unix counts seconds, or thousandths or millionths of them. Only 1970 to 2100 are believed.
 counted AS (
     SELECT
         *,
@@ -139,6 +143,7 @@ counted AS (
                 THEN in_utc(TIMESTAMP '1899-12-30' + to_seconds(round(count * 86400)), {{ zone }})
             WHEN count BETWEEN 3e8 AND 4.1e9 THEN make_timestamp((count * 1e6)::BIGINT)
             WHEN count BETWEEN 3e11 AND 4.1e12 THEN make_timestamp((count * 1e3)::BIGINT)
+            WHEN count BETWEEN 3e14 AND 4.1e15 THEN make_timestamp(count::BIGINT)
         END AS if_counted
     FROM clocks
 )
@@ -147,5 +152,7 @@ SELECT
     text,
     coalesce(if_day_first - to_minutes(minutes_ahead), in_utc(if_day_first, zone), if_counted) AS day_first,
     coalesce(if_month_first - to_minutes(minutes_ahead), in_utc(if_month_first, zone), if_counted) AS month_first,
+    coalesce(if_year_first - to_minutes(minutes_ahead), in_utc(if_year_first, zone), if_counted) AS year_first,
+    is_short,
     number IS NOT NULL AS is_number
 FROM counted

@@ -23,8 +23,26 @@ def rows(reply):
             "1,2026-01-02,tea\n1,2026-01-02,milk\n2,2026-01-02,jam\n",
             [],
         ),
+        (
+            "Ticket,Time,Item\n1,2026-01-01 9:00,tea\n1,2026-01-01 9:01,milk\n2,2026-01-01 "
+            "9:09,milk\n"
+            "1,2026-01-02 9:00,tea\n1,2026-01-02 9:02,milk\n2,2026-01-02 9:09,jam\n",
+            [],
+        ),
+        ("Store,Ticket,Item\nA,1,tea\nA,1,milk\nA,2,milk\nB,1,tea\nB,1,milk\nB,2,jam\n", []),
+        ("Order,SKU,Item\n1,,tea\n1,7,milk\n2,7,milk\n3,,tea\n3,7,milk\n4,,jam\n", []),
     ],
-    ids=["ragged", "stated", "one-hot", "guessed", "named", "till numbers"],
+    ids=[
+        "ragged",
+        "stated",
+        "one-hot",
+        "guessed",
+        "named",
+        "till numbers",
+        "scans",
+        "stores",
+        "blanks",
+    ],
 )
 def test_rules_from_any_kind_of_file(shop, cli, content, options):
     reply = cli(
@@ -124,7 +142,7 @@ def test_public_files_give_the_known_counts(cli, public_data, file, support, con
 @pytest.mark.parametrize(
     ("command", "content", "levels"),
     [
-        ("rules", "a,b\na,b\na,c\na,c\nb\nc\nd\na\n", ["1 4 0 3", "2 3 0 2", "3 1 1 0"]),
+        ("rules", "a,b\na,b\na,c\na,c\nb\nb\nb\nc\nc\nc\nd\n", ["1 4 0 3", "2 3 0 2", "3 1 1 0"]),
         (
             "sequences",
             "1 -1 2 -1 3 -1 -2\n1 -1 2 -1 -2\n2 -1 3 -1 -2\n",
@@ -138,3 +156,9 @@ def test_explain_shows_each_levels_candidates(shop, cli, command, content, level
     assert [
         " ".join(line.split()) for line in err.split("frequent")[-1].splitlines()[2:5]
     ] == levels
+
+
+def test_the_input_is_never_overwritten(shop, cli):
+    path = shop.deliver("a,b\nb\n")
+    assert cli("rules", path, "--min-count", 1, "-o", path).status == 2
+    assert path.read_text() == "a,b\nb\n"

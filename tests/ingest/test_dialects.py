@@ -194,6 +194,13 @@ def test_dates_in_any_common_spelling(shop):
         "2026-03-04 13:30+01": noon,
         "2026-03-04 07:30:00 EST": noon,
         "2026-03-04 21:30 Asia/Tokyo": noon,
+        "202603041230": noon,
+        "2026-03-04 1230": noon,
+        "04MAR2026": day,
+        "12:30 04/03/2026": noon,
+        "2026-03-04 12:30:00 +0000 UTC": noon,
+        "4 maart 2026": day,
+        "1772627400000000": noon,
         "46085": day,
         "46085.520833333": noon,
         "1772627400": noon,
@@ -260,6 +267,7 @@ def test_negative_amounts_in_accounting_spellings(shop):
         (["17850.0", "", "12.0"], ["17850", None, "12"]),
         (["17850.0", "17850", "1.5"], ["17850.0", "17850", "1.5"]),
         (["17850", "NA", "NULL"], ["17850", None, None]),
+        (["17850.0", "guest", "NULL"], ["17850", "guest", None]),
         (["Al", "Na", "NA"], ["Al", "Na", "NA"]),
     ],
 )
@@ -276,3 +284,37 @@ def test_ids_change_only_where_the_whole_column_says_so(
 def test_a_late_accent_decides_the_encoding(shop):
     text = HEADER + "1,tea,,2026-01-01,1,1\n" * 60_000 + "2,café,,2026-01-01,1,1\n"
     assert shop.load(text.encode("cp1252")).sql("SELECT item FROM items") == [("café",), ("tea",)]
+
+
+def test_short_dates_with_the_year_first_are_not_spread_over_decades(shop):
+    shop.deliver(HEADER + "".join(f"{day},tea,,24/01/{day:02},1,1\n" for day in range(1, 20)))
+    with pytest.raises(lf.LodeflowError, match="date_order: year_first"):
+        shop.update()
+    shop.configure(date_order="year_first")
+    shop.update()
+    assert shop.sql("SELECT max(occurred_at) FROM transactions") == [(datetime(2024, 1, 19),)]
+
+
+@pytest.mark.parametrize(
+    ("content", "numbers"),
+    [
+        (HEADER + '1,tea,,2026-01-01,2.0,"0,90 €"\n', (2, Decimal("1.8"))),
+        (HEADER + '1,tea,,2026-01-01,"1,200",0.5\n', (1200, 600)),
+        (HEADER + '1,tea,,2026-01-01,1,"12,-"\n', (1, 12)),
+        (
+            xlsx([NAMES, ["1", "tea", None, "2026-01-01", 1.125, "2,00 €"]]),
+            (1.125, Decimal("2.25")),
+        ),
+    ],
+    ids=["each its own", "from another", "whole", "number cell"],
+)
+def test_a_column_decides_its_decimal_mark_before_the_file_does(shop, content, numbers):
+    assert shop.load(content).sql("SELECT quantity, amount FROM transactions") == [numbers]
+
+
+def test_a_point_is_not_presumed_in_a_source_with_decimal_commas(shop):
+    shop.load(HEADER + '1,tea,,2026-01-01,1,"1.299,50"\n', "a.csv")
+    with pytest.raises(
+        lf.LodeflowError, match=r"points in data/inbox/b\.csv may set off thousands"
+    ):
+        shop.load(HEADER + "2,tea,,2026-01-01,1,1.299\n", "b.csv")

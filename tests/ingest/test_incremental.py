@@ -76,13 +76,54 @@ def test_a_mirror_equals_the_files_present(shop):
 
 def test_a_narrower_path_sets_files_aside_without_losing_them(shop):
     shop.load(export(["1a"]), "a.csv").load(export(["2a"]), "b.csv")
-    (shop.inbox / "a.csv").unlink()
     shop.configure(path="data/inbox/b*")
     shop.update()
     assert shop.sql(LINES) == [("2", "a")]
-    shop.configure()
+    (shop.inbox / "a.csv").unlink()
+    shop.configure(ignore="data/inbox/b.csv")
     shop.update()
-    assert shop.sql(LINES) == [("1", "a"), ("2", "a")]
+    assert shop.sql(LINES) == [("1", "a")]
+
+
+def test_files_that_have_left_survive_a_new_path_and_a_renamed_column(shop):
+    shop.load(export(["1a"]), "a.csv")
+    (shop.inbox / "a.csv").unlink()
+    shop.configure(path="data/inbox/*.txt", columns=SALES_COLUMNS | {"item": "SKU"})
+    assert shop.load(export(["2b"]).replace("Item", "SKU"), "b.txt").sql(LINES) == [
+        ("1", "a"),
+        ("2", "b"),
+    ]
+
+
+def test_scan_times_in_the_basket_id_need_its_date(shop):
+    shop.configure(columns=SALES_COLUMNS | {"basket": ["Date", "Order"]})
+    rows = [
+        f"{n},{item},,2026-01-15 1{n}:00:0{second},1,1\n"
+        for n in (1, 2)
+        for second, item in enumerate("ab")
+    ]
+    with pytest.raises(lf.LodeflowError, match=r"basket: \[date\(Date\), Order\]"):
+        shop.load(HEADER + "".join(rows))
+    shop.configure(columns=SALES_COLUMNS | {"basket": ["date(Date)", "Order"]})
+    shop.update()
+    assert shop.sql("SELECT DISTINCT basket FROM transactions ORDER BY 1") == [
+        ("2026-01-15|1",),
+        ("2026-01-15|2",),
+    ]
+
+
+def test_an_overwritten_file_cannot_replace_last_nights_baskets(shop):
+    with pytest.raises(lf.LodeflowError, match="span different days"):
+        shop.load(export(["1a", "2a"], "2026-01-15 20:00")).load(
+            export(["1a", "2a"], "2026-01-16 07:00")
+        )
+
+
+def test_without_times_wholly_other_items_are_no_correction(shop):
+    shop.configure(columns={"basket": "Order", "item": "Item"})
+    shop.load(export((n, "a") for n in range(5)))
+    with pytest.raises(lf.LodeflowError, match="wholly other items"):
+        shop.load(export((n, "b") for n in range(5)))
 
 
 def test_an_overwritten_event_file_merges(shop):

@@ -75,3 +75,11 @@ def test_a_wrong_filter_is_named(shop, where, message):
     shop.configure(where=where)
     with pytest.raises(lf.LodeflowError, match=message):
         shop.load(sales("tea"))
+
+
+def test_items_in_the_yaml_stay_as_written(shop):
+    shop.configure(exclude_items="PLACE")
+    config = shop.folder / "lodeflow.yaml"
+    config.write_text(config.read_text().replace('"PLACE"', "[0042, 1.10, 12E3]"))
+    shop.load(sales("0042", "42", "1.10", "1.1", "12E3"))
+    assert shop.sql("SELECT item FROM items") == [("1.1",), ("42",)]

@@ -11,6 +11,11 @@ BASKETS = "SELECT list(item ORDER BY item) FROM transactions GROUP BY basket ORD
     [
         ("ragged.csv", "a,b\n\nb,,\n", "ab"),
         ("semicolons.csv", 'a;"b"\r\nb\r\n', "ab"),
+        ("titled.csv", "Baskets of May\n\na,b\nb\n", "ab"),
+        ("header.csv", "# Exported today\nItem 1,Item 2\na,b\nb,\n", "ab"),
+        ("wrapped.csv", '"a,b"\n"b,"\n', "ab"),
+        ("commas.csv", "a;b 1,5%\nb 1,5%\n", ["a", "b 1,5%"]),
+        ("breaks.csv", 'a,"b\nc"\n"b\nc"\n', ["a", "b\nc"]),
         ("fimi.dat", "# a comment\n3 7 \n7\n", "37"),
         ("one-hot.csv", "a,b,c\n1,1,0\n0,1,0\n", "ab"),
         ("pandas.csv", ",a,b\n0,True,True\n1,False,True\n", "ab"),
@@ -20,7 +25,7 @@ BASKETS = "SELECT list(item ORDER BY item) FROM transactions GROUP BY basket ORD
 )
 def test_basket_files(shop, name, content, items):
     shop.configure(kind="baskets", columns=None)
-    assert shop.load(content, name).sql(BASKETS) == [(list(items),), (list(items[1]),)]
+    assert shop.load(content, name).sql(BASKETS) == [(list(items),), ([items[1]],)]
     assert shop.sql("SELECT rows_read FROM loads") == [(2,)]
 
 

@@ -128,3 +128,28 @@ def test_a_workbook_that_unpacks_past_the_limit_is_refused(shop, monkeypatch):
     monkeypatch.setattr(limits, "WORKBOOK_BYTES", len(content))
     with pytest.raises(lf.LodeflowError, match="unpacks to more"):
         shop.load(content, "a.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("content", "line"),
+    [
+        ('{"Order": 1, "Item": "tea"}\n{"Order": 2, "Item": "ja', 2),
+        ("Item,Order\ntea,1\nwhole milk,\n", 3),
+        ("Order,Item\n,Total: Whitening Toothpaste\n1,tea\n", 2),
+    ],
+)
+def test_a_bad_row_does_not_pass_for_a_footer_or_a_total(shop, content, line):
+    shop.configure(columns={"basket": "Order", "item": "Item"}, max_rejected=0.5)
+    assert shop.load(content).sql("SELECT line FROM rejects") == [(line,)]
+
+
+def test_a_blank_item_is_not_blamed_on_the_date(shop):
+    shop.configure(max_rejected=0.5)
+    shop.load(HEADER + "1,tea,,01/15/2026,1,1\n2,,,01/16/2026,1,1\n")
+    assert shop.sql("SELECT reason FROM rejects") == [("Item: it is blank",)]
+
+
+def test_lists_of_items_are_not_taken_for_one_item(shop):
+    shop.configure(columns={"basket": "Order", "item": "Item"})
+    with pytest.raises(lf.LodeflowError, match="holds lists"):
+        shop.load('{"Order": 1, "Item": ["tea", "milk"]}\n')

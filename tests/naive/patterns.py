@@ -122,7 +122,7 @@ def assessment(baskets, antecedent, consequent):
 
 
 def wait(events, pattern, min_gap=0, max_gap=None, window=0):
-    """From the end of the last element but one to the end of the last, in the match that ends first."""
+    """Between the ends of the last two elements, in the match that ends first."""
     times = sorted({time for time, _ in events})
     matches = [[]]
     for element in pattern:

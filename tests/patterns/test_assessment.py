@@ -194,7 +194,7 @@ def test_matching_entities_equal_brute_force(events, pattern, gaps):
 
 
 def printer_shop():
-    """Everyone shops at random. A third also buy a printer, and most of those ink ten days later."""
+    """All shop at random. A third also buy a printer, and most of those ink ten days later."""
     draw, events, start = random.Random(0), [], date(2026, 1, 1)
     for who in range(600):
         days = [start + timedelta(days=day) for day in draw.sample(range(300), 12)]

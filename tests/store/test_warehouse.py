@@ -2,8 +2,10 @@
 
 import json
 import shutil
+import signal
 import subprocess
 import sys
+import threading
 from contextlib import contextmanager
 
 import duckdb
@@ -11,6 +13,7 @@ import pytest
 
 import lodeflow as lf
 from lodeflow.store import files
+from lodeflow.store.database import Database
 from tests.shop import HEADER, Shop
 
 CONTRACT = {
@@ -161,3 +164,11 @@ def test_a_fault_at_any_rename_leaves_whole_results_and_the_next_run_recovers(
         assert ask(shop.folder, counts) == [(4, 2)]
         assert ask(shop.folder, "SELECT max(version) FROM versions") == [(2,)]
     assert 5 < fault_at < 99
+
+
+def test_ctrl_c_in_a_query_is_no_mere_failure():
+    timer = threading.Timer(0.3, signal.raise_signal, [signal.SIGINT])
+    timer.start()
+    with Database() as database, pytest.raises(KeyboardInterrupt):
+        database.rows("SELECT count(*) FROM range(5_000_000_000) WHERE hash(range) = 0")
+    timer.join()
