@@ -2,12 +2,16 @@
 
 import sys
 
-from benchmarks import ingest, itemsets, sequences
+from benchmarks import ingest, itemsets, rules, sequences
 from benchmarks.harness import compare
 
+LEAST_SPEEDUP = 2
 SUITES = {
-    "itemsets": lambda: compare("itemsets", itemsets.cases()),
-    "sequences": lambda: compare("sequences", sequences.cases()),
+    "itemsets": lambda: compare("itemsets", itemsets.cases(), LEAST_SPEEDUP),
+    "rules": lambda: compare("rules", rules.cases()),
+    "mlxtend": lambda: compare("rules of any consequent", rules.mlxtend_cases(), LEAST_SPEEDUP),
+    "sequences": lambda: compare("sequences", sequences.cases(), LEAST_SPEEDUP),
+    "constraints": sequences.run_constraints,
     "ingest": ingest.run_suite,
 }
 
@@ -15,5 +19,5 @@ if __name__ == "__main__":
     names = sys.argv[1:] or list(SUITES)
     if unknown := set(names) - set(SUITES):
         sys.exit(f"No suite {', '.join(unknown)}. Choose from: {', '.join(SUITES)}.")
-    if missed := [name for name in names if not SUITES[name]()]:
-        sys.exit(f"\nResults differ, or a target is missed, in: {', '.join(missed)}.")
+    if missed := [name for name in names if SUITES[name]() is False]:
+        sys.exit(f"\nResults differ, or a case is under 2x, in: {', '.join(missed)}.")

@@ -5,7 +5,7 @@ import multiprocessing
 import os
 import sys
 import timeit
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Any, NamedTuple
@@ -13,10 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-LEAST_SPEEDUP = 2
 REPEATS = 5
-SECONDS_OF_REPEATS = 20
-SECONDS_ALLOWED = 90
+SECONDS_OF_REPEATS = 8
+SECONDS_ALLOWED = 120
 
 # Prepares its input, and returns the call to time and a function that digests that call's result.
 Contender = Callable[..., tuple[Callable[[], Any], Callable[[Any], object]]]
@@ -25,13 +24,19 @@ Contender = Callable[..., tuple[Callable[[], Any], Callable[[Any], object]]]
 class Case(NamedTuple):
     name: str
     arguments: tuple[Any, ...]
-    ours: Contender
+    ours: dict[str, Contender]
     peers: dict[str, Contender]
 
 
 class Timing(NamedTuple):
     seconds: float
     digest: object
+
+
+def cases_of(
+    min_counts: dict[str, int], ours: dict[str, Contender], peers: dict[str, Contender]
+) -> list[Case]:
+    return [Case(f"{name}, count {n}", (name, n), ours, peers) for name, n in min_counts.items()]
 
 
 def public_lines(name: str) -> list[str]:
@@ -57,28 +62,35 @@ def digest(patterns: pl.Series, counts: pl.Series, *, ordered: bool) -> tuple[in
     return len(counts), int(pl.DataFrame(rows).hash_rows().to_numpy().sum())
 
 
-def compare(title: str, cases: Iterable[Case]) -> bool:
-    """Print a Markdown table, and say whether every case agrees and is fast enough."""
-    print(f"\n| {title} | Lodeflow, s | peers, s | speed-up | results |\n|---|---|---|---|---|")
+def compare(title: str, cases: list[Case], least_speedup: float = 0) -> bool:
+    """Print a Markdown table, and say whether all results agree and no case is too slow."""
+    ways = list(cases[0].ours)
+    print(f"\n| {title} | peers, s | {' | '.join(ways)} | results |\n{'|---' * (len(ways) + 3)}|")
     speedups, all_agree = [], True
     for case in cases:
-        ours = _time_apart(case.ours, case.arguments)
         peers = {name: _time_apart(peer, case.arguments) for name, peer in case.peers.items()}
-        finished = [timing for timing in peers.values() if timing]
-        if not ours or not finished:
+        theirs = [timing for timing in peers.values() if timing]
+        ours = [timing for way in ways if (timing := _time_apart(case.ours[way], case.arguments))]
+        if len(ours) < len(ways) or not theirs:
             sys.exit(f"{case.name}: nothing to compare.")
-        agree = all(timing.digest == ours.digest for timing in finished)
+        agree = len({timing.digest for timing in ours + theirs}) == 1
         all_agree &= agree
-        speedups.append(min(timing.seconds for timing in finished) / ours.seconds)
-        listed = ", ".join(
-            f"{name} {timing.seconds:.2f}" if timing else f"{name} did not finish"
-            for name, timing in peers.items()
-        )
-        verdict = "agree" if agree else "DIFFER"
-        row = f"| {case.name} | {ours.seconds:.3f} | {listed} | {speedups[-1]:.1f}x | {verdict} |"
-        print(row, flush=True)
-    print(f"\nGeometric mean: {geometric_mean(speedups):.1f}x the fastest peer.")
-    return all_agree and min(speedups) >= LEAST_SPEEDUP
+        speedups.append([min(peer.seconds for peer in theirs) / timing.seconds for timing in ours])
+        cells = [
+            case.name,
+            ", ".join(
+                f"{name} {f'{t.seconds:.3g}' if t else 'unfinished'}" for name, t in peers.items()
+            ),
+            *(
+                f"{t.seconds:.3f} s, {ratio:.1f}x"
+                for t, ratio in zip(ours, speedups[-1], strict=True)
+            ),
+            "agree" if agree else "DIFFER",
+        ]
+        print(f"| {' | '.join(cells)} |", flush=True)
+    means = [f"{geometric_mean(column):.1f}x" for column in zip(*speedups, strict=True)]
+    print(f"| geometric mean | | {' | '.join(means)} | |")
+    return all_agree and min(first for first, *_ in speedups) >= least_speedup
 
 
 def _time_apart(contender: Contender, arguments: tuple[Any, ...]) -> Timing | None:

@@ -1,6 +1,5 @@
 """Frequent itemsets. Each peer gets its own input format ready-made; Lodeflow gets the lines."""
 
-from collections.abc import Iterator
 from functools import partial
 from importlib.resources import files
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import polars as pl
 
 import lodeflow as lf
-from benchmarks.harness import Case, digest, public_lines
+from benchmarks.harness import Case, cases_of, digest, public_lines
 
 MIN_COUNTS = {"retail": 9, "T10I4D100K": 10, "chess": 1598, "mushroom": 406, "Complete Journey": 8}
 
@@ -78,16 +77,11 @@ def with_rusket(name: str, min_count: int) -> Any:
     return lambda: rusket.FPGrowth(one_hot, min_support=support).mine(), summarise
 
 
-def cases(*, plain: bool = True) -> Iterator[Case]:
+def cases() -> list[Case]:
+    ours = {"integers, Polars": with_lodeflow, "text, pandas": partial(with_lodeflow, plain=False)}
     peers = {
         "pyfim eclat": partial(with_pyfim, "eclat"),
         "pyfim fpgrowth": partial(with_pyfim, "fpgrowth"),
         "rusket fpgrowth": with_rusket,
     }
-    for name, min_count in MIN_COUNTS.items():
-        yield Case(
-            f"{name}, count {min_count}",
-            (name, min_count),
-            partial(with_lodeflow, plain=plain),
-            peers,
-        )
+    return cases_of(MIN_COUNTS, ours, peers)

@@ -1,6 +1,5 @@
 """Strong rules. Each peer gets its own input format ready-made; Lodeflow gets the lines."""
 
-from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -8,7 +7,7 @@ import polars as pl
 import pyarrow as pa
 
 import lodeflow as lf
-from benchmarks.harness import Case, digest
+from benchmarks.harness import Case, cases_of, digest
 from benchmarks.itemsets import baskets_of, lines_of
 
 CONFIDENCE = 0.5
@@ -81,27 +80,15 @@ def with_mlxtend(name: str, min_count: int) -> Any:
     return mine, summarise
 
 
-def cases(*, plain: bool = True) -> Iterator[Case]:
-    for name, count in MIN_COUNTS.items():
-        yield Case(
-            f"{name}, count {count}",
-            (name, count),
-            partial(with_lodeflow, plain=plain),
-            {"pyfim arules": with_pyfim},
-        )
+def cases() -> list[Case]:
+    ours = {
+        "integers, Polars": with_lodeflow,
+        "text, pandas": partial(with_lodeflow, plain=False),
+        "integers, Polars, assessed": partial(with_lodeflow, assess=True),
+    }
+    return cases_of(MIN_COUNTS, ours, {"pyfim arules": with_pyfim})
 
 
-def mlxtend_cases() -> Iterator[Case]:
-    ours = partial(with_lodeflow, plain=False, max_consequent=None)
-    for name, count in MLXTEND_MIN_COUNTS.items():
-        yield Case(f"{name}, count {count}", (name, count), ours, {"mlxtend": with_mlxtend})
-
-
-def assessment_cases() -> Iterator[Case]:
-    for name, count in MIN_COUNTS.items():
-        yield Case(
-            f"{name}, count {count}",
-            (name, count),
-            partial(with_lodeflow, assess=True),
-            {"without": with_lodeflow},
-        )
+def mlxtend_cases() -> list[Case]:
+    ours = {"text, pandas": partial(with_lodeflow, plain=False, max_consequent=None)}
+    return cases_of(MLXTEND_MIN_COUNTS, ours, {"mlxtend": with_mlxtend})

@@ -26,7 +26,14 @@ from lodeflow.patterns import rule_assessment
 from lodeflow.patterns.baskets import Baskets
 from lodeflow.patterns.clock import read_clock
 from lodeflow.patterns.dataset import Dataset
-from lodeflow.patterns.frames import ColumnNames, as_elements, basket_lines, event_lines, like
+from lodeflow.patterns.frames import (
+    ColumnNames,
+    as_elements,
+    basket_lines,
+    event_lines,
+    like,
+    tabulated,
+)
 from lodeflow.patterns.histories import Histories
 from lodeflow.patterns.itemsets import find_itemsets, itemset_table
 from lodeflow.patterns.rules import find_rules, rule_table
@@ -56,7 +63,11 @@ def frequent_itemsets(
     """
     settings = MiningSettings.among(locals(), options)
     baskets = _baskets(basket_lines(data, basket=basket, item=item), taxonomy)
-    return like(data, itemset_table(find_itemsets(baskets, settings), baskets.population))
+    return tabulated(
+        data,
+        find_itemsets(baskets, settings),
+        lambda found: itemset_table(found, baskets.population),
+    )
 
 
 def association_rules(
@@ -98,7 +109,11 @@ def association_rules(
     rules, more = find_rules(baskets, settings), None
     if assess:
         more = rule_assessment.assess(rules, baskets, settings, later)
-    return like(data, rule_table(rules, baskets.population, more))
+    return tabulated(
+        data,
+        rules.itemsets,
+        lambda found: rule_table(rules._replace(itemsets=found), baskets.population, more),
+    )
 
 
 def sequential_patterns(
@@ -131,7 +146,7 @@ def sequential_patterns(
     found, more = find_sequences(histories, settings), None
     if assess:
         more = next_steps(found, histories).hstack(beside_chance(found, histories, settings))
-    return like(data, sequence_table(found, histories.population, more))
+    return tabulated(data, found, lambda found: sequence_table(found, histories.population, more))
 
 
 def sequence_rules(
@@ -157,8 +172,12 @@ def sequence_rules(
     more = next_steps(found, histories)
     if assess:
         more = more.hstack(beside_chance(found, histories, settings))
-    return like(
-        data, sequence_rule_table(sequence_table(found, histories.population, more), settings)
+    return tabulated(
+        data,
+        found,
+        lambda found: sequence_rule_table(
+            sequence_table(found, histories.population, more), settings
+        ),
     )
 
 

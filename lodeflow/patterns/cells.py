@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 
 from lodeflow.patterns.arrays import Int64s
 
+COPIED = (pl.Int64, pl.UInt32)  # each further type would be compiled for anew
 SIXTEEN_BYTES = np.complex128  # only ever copied, never computed with
 
 
 def to_cells(items: pl.Series) -> NDArray[Any]:
     """A cell per item: the number itself, Arrow's view of a text, or else the item's place."""
-    if items.dtype == pl.Int64:
+    if items.dtype in COPIED:
         return items.to_numpy(writable=True)
     if items.dtype == pl.String and len(items):
         views = _arrow(items)
@@ -26,7 +27,7 @@ def to_cells(items: pl.Series) -> NDArray[Any]:
 
 def from_cells(cells: NDArray[Any], items: pl.Series) -> pl.Series:
     """The items that `cells`, copied from `to_cells(items)`, stand for."""
-    if cells.dtype == np.int64:
+    if items.dtype in COPIED:
         return pl.Series(cells)
     if cells.dtype == SIXTEEN_BYTES:
         buffers = [None, pa.py_buffer(cells), *_arrow(items).buffers()[2:]]

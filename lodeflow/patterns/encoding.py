@@ -40,6 +40,10 @@ def encode_items(column: pl.Series) -> Codes:
 def encode_ids(column: pl.Series) -> Codes:
     """Like `encode`, and faster where equal values stand together, as ids mostly do."""
     opens_run = column.ne_missing(column.shift())
+    if column.dtype.is_integer() and column.is_sorted():
+        return Codes(
+            column.rle_id().to_numpy(writable=True).view(np.int32), column.filter(opens_run)
+        )
     if 2 * opens_run.sum() >= len(column):
         return encode(column)
     codes, values = encode(column.filter(opens_run))

@@ -1,7 +1,7 @@
 """What callers hand to the miners and get back: pandas frames, Polars frames and lists."""
 
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
@@ -10,6 +10,8 @@ import polars as pl
 import pyarrow as pa
 
 from lodeflow.errors import ConfigError, InputError, suggest
+from lodeflow.patterns.selection import Patterns
+from lodeflow.patterns.spelling import spelled
 
 ColumnNames = str | Sequence[str] | None
 
@@ -43,16 +45,34 @@ def as_elements(sequence: Iterable[Any]) -> list[list[Any]]:
     return [list(element) if _is_collection(type(element)) else [element] for element in elements]
 
 
-def like(data: Any, table: pl.DataFrame) -> Any:
-    """`table` as the kind of frame that `data` is."""
+def like(data: Any, table: pl.DataFrame, texts: list[str] | None = None) -> Any:
+    """`table` as the kind of frame that `data` is. With `texts`, its lists hold their places."""
     if not _is_pandas(data):
         return table
     import pandas as pd
 
     # List columns stay in Arrow memory: a Python list per row would cost more than the mining.
-    return table.to_arrow().to_pandas(
-        types_mapper=lambda kind: pd.ArrowDtype(kind) if pa.types.is_nested(kind) else None
-    )
+    columns = {}
+    for column in table:
+        if column.dtype.is_nested():
+            lists = column.rechunk().to_arrow()
+            lists = lists if texts is None else spelled(lists, texts)
+            columns[column.name] = pd.arrays.ArrowExtensionArray(lists)
+        else:
+            columns[column.name] = (
+                column.to_pandas() if column.dtype == pl.String else column.to_numpy()
+            )
+    return pd.DataFrame(columns, copy=True)
+
+
+def tabulated(data: Any, found: Patterns, tabulate: Callable[[Patterns], pl.DataFrame]) -> Any:
+    """A table of `found` as the kind of frame that `data` is."""
+    items = found.vocabulary.items
+    if not (_is_pandas(data) and items.dtype == pl.String):
+        return like(data, tabulate(found))
+    # Text reaches pandas fastest if it is spelled out last.
+    coded = found.vocabulary._replace(items=items.rank("ordinal").cast(pl.UInt32) - 1)
+    return like(data, tabulate(found._replace(vocabulary=coded)), items.sort().to_list())
 
 
 def _is_pandas(data: object) -> bool:

@@ -145,6 +145,21 @@ def project(entries: Int32s, spans: Int32s, root: int, limits: Limits, work: Int
     return Projection(Groups(starts[: baskets + 1], members[:kept]), tokens, counts)
 
 
+@helper
+def _screen(tails: Tails, item: int, min_count: int, together: Int32s, hopeful: Int64s) -> int:
+    """List in `hopeful` the later items that are frequent with `item`, and return how many."""
+    entries, starts, spans = tails
+    for span in range(np.uint64(starts[item]), np.uint64(starts[item + 1])):
+        for position in range(np.uint64(spans[span, 0]), np.uint64(spans[span, 1])):
+            together[np.uint32(entries[position])] += 1
+    found = np.uint64(0)
+    for later in range(np.uint64(item + 1), np.uint64(len(together))):
+        hopeful[found] = later
+        found += np.uint64(together[later] >= min_count)
+        together[later] = 0
+    return int(np.int64(found))
+
+
 @njit(nogil=True, cache=True)
 def _mine_projection(projection: Projection, limits: Limits, out: Output, written: int) -> int:
     """Write every frequent subset of the projection's items, as extensions of one item."""
@@ -157,25 +172,28 @@ def _mine_projection(projection: Projection, limits: Limits, out: Output, writte
     words = (baskets + 63) // 64
 
     # A stack of slots, each an extension of the current itemset or of one of its prefixes.
-    bits = np.empty((levels * items, words), np.uint64)
+    bits = np.empty(levels * items * words, np.uint64)
     tokens = np.empty(levels * items, np.int32)
     counts = np.empty(levels * items, np.int32)
     for item in range(items):
         tokens[item], counts[item] = projection.tokens[item], projection.counts[item]
-        for word in range(words):
-            bits[item, word] = 0
-    pairs = 0
+    bits[: items * words] = 0
+    pairs, opens = 0, np.zeros(len(members) + 1, np.uint8)
     for basket in range(baskets):
-        bit = np.uint64(1) << np.uint64(basket & 63)
         pairs += (starts[basket + 1] - starts[basket]) ** 2 // 2
-        for position in range(starts[basket], starts[basket + 1]):
-            bits[np.uint32(members[np.uint64(position)]), basket >> 6] |= bit
+        opens[starts[basket + 1]] = 1
+    basket = 0
+    for position in range(len(members) if baskets else 0):
+        basket += opens[position]
+        bits[np.uint64(members[position] * words + (basket >> 6))] |= np.uint64(1) << np.uint64(
+            basket & 63
+        )
 
     # Where most pairs are rare, counting them in the baskets beats intersecting all bitsets.
     by_bitsets = items * items // 2 * (words + COST_OF_A_BITSET)
     is_sparse = levels > 1 and pairs * COST_OF_A_PAIR + len(members) * COST_OF_A_TAIL < by_bitsets
     tails = find_tails(Groups(starts[: len(starts) * is_sparse], members), projection.counts)
-    together = np.zeros(items, np.int32)
+    together, hopeful = np.zeros(items, np.int32), np.empty(items + 1, np.int64)
 
     # Per level: the next slot, the end of the level's slots, and the count of their common prefix.
     frames = np.empty((LONGEST + 1, 3), np.int64)
@@ -198,26 +216,21 @@ def _mine_projection(projection: Projection, limits: Limits, out: Output, writte
         level += 1
         if count == prefix_count and not has_levels:
             continue  # The item costs its prefix no basket, so it has the same extensions.
-        screened = is_sparse and level == 1
-        if screened:
-            for span in range(tails.starts[chosen], tails.starts[chosen + 1]):
-                for position in range(tails.spans[span, 0], tails.spans[span, 1]):
-                    together[np.uint32(members[np.uint64(position)])] += 1
         # The Apriori property: only a frequent sibling can extend this itemset.
-        child = stop
-        for sibling in range(slot, stop):
-            if screened:
-                both, together[sibling] = together[sibling], 0
-                if both < limits.min_count:
-                    continue
+        screened, candidates = is_sparse and level == 1, stop - slot
+        if screened:
+            candidates = _screen(tails, chosen, limits.min_count, together, hopeful)
+        child, own = stop, np.uint64(chosen * words)
+        for candidate in range(candidates):
+            sibling = hopeful[candidate] if screened else slot + candidate
             if has_levels and _are_related(
                 limits.ancestors, np.int64(tokens[chosen]), np.int64(tokens[sibling])
             ):
                 continue
-            shared = 0
-            for word in range(words):
-                common = bits[chosen, word] & bits[sibling, word]
-                bits[child, word] = common
+            shared, other, new = 0, np.uint64(sibling * words), np.uint64(child * words)
+            for word in range(np.uint64(words)):
+                common = bits[own + word] & bits[other + word]
+                bits[new + word] = common
                 shared += popcount(common)
             tokens[child], counts[child] = tokens[sibling], shared
             child += shared >= limits.min_count

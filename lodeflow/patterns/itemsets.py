@@ -57,15 +57,17 @@ def mine(
 
 def itemset_table(found: Patterns, population: int) -> pl.DataFrame:
     """The chosen itemsets, most frequent first."""
-    items, table = spell(found.nodes, found.chosen, found.vocabulary.items)
-    columns = {"items": items, "length": pl.Series(table.lengths)}
+    table, items = spell(found.nodes, found.chosen, found.vocabulary.items)
+    columns = {
+        "items": nest(from_cells(table.cells, items), table.offsets),
+        "length": pl.Series(table.lengths),
+    }
     return pl.DataFrame(columns | trie.support_columns(table.counts, population))
 
 
-def spell(nodes: Int32s, chosen: Bools, items: pl.Series) -> tuple[pl.Series, trie.Table]:
-    """The chosen itemsets as a column of sorted lists."""
+def spell(nodes: Int32s, chosen: Bools, items: pl.Series) -> tuple[trie.Table, pl.Series]:
+    """The chosen itemsets as sorted cells, and the items for `from_cells`."""
     order = items.arg_sort().to_numpy()
     items = items.gather(order)
     spelling = trie.Spelling(np.argsort(order).astype(np.int32), to_cells(items), as_sets=True)
-    table = trie.tabulate(nodes, chosen, spelling)
-    return nest(from_cells(table.cells, items), table.offsets), table
+    return trie.tabulate(nodes, chosen, spelling), items

@@ -6,13 +6,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from lodeflow import threads
 from lodeflow.config.mining import LARGEST_COUNT, RuleSettings, exact
 from lodeflow.patterns import baskets, itemsets, lattice, search, trie
 from lodeflow.patterns.arrays import Bools, Int32s, Int64s
 from lodeflow.patterns.baskets import Baskets
+from lodeflow.patterns.cells import from_cells, nest
 from lodeflow.patterns.dataset import Dataset
 from lodeflow.patterns.lists import Lists
 from lodeflow.patterns.measures import rule_measures
+from lodeflow.patterns.rule_order import by_lift, take_rows
 from lodeflow.patterns.search import Request
 from lodeflow.patterns.selection import Patterns
 
@@ -53,34 +56,24 @@ def find_rules(data: Dataset[Baskets], settings: RuleSettings) -> Rules:
 
 def rule_table(rules: Rules, population: int, more: pl.DataFrame | None = None) -> pl.DataFrame:
     """The rules, highest lift first. `more` has further columns, in the order of `rules`."""
-    nodes, splits = rules.itemsets.nodes, rules.splits
-    names = ("support_count", "antecedent_count", "consequent_count")
-    counts = [pl.Series(name, rules.counts(side)).cast(pl.Int64) for side, name in enumerate(names)]
-    measures = rule_measures(names, population)
-    order = (
-        pl.DataFrame(counts)
-        .select(measures["lift"].alias("lift"))
-        .select(pl.arg_sort_by("lift", descending=True, maintain_order=True))
-        .to_series()
-    )
+    nodes = rules.itemsets.nodes
+    order, splits, counts, sides = by_lift(nodes, rules.splits)
+    table, items = itemsets.spell(nodes, sides, rules.itemsets.vocabulary.items)
 
-    sides = trie.marked(nodes, splits[:, LEFT]) | trie.marked(nodes, splits[:, RIGHT])
-    items, table = itemsets.spell(nodes, sides, rules.itemsets.vocabulary.items)
-    rows = [
-        pl.Series(name, table.row_of_node.take(splits[:, side]).view(np.uint32))
-        for name, side in (("antecedent", LEFT), ("consequent", RIGHT))
-    ]
-    columns = pl.DataFrame([*rows, *counts, *(() if more is None else more)])[order]
-    return columns.select(
-        pl.lit(items).gather(pl.col("antecedent")).alias("antecedent"),
-        pl.lit(items).gather(pl.col("consequent")).alias("consequent"),
+    def side_column(side: int) -> pl.Series:
+        offsets, cells = take_rows(table, splits[side])
+        return nest(from_cells(cells, items), offsets)
+
+    antecedents, consequents = (threads.pool().submit(side_column, side) for side in (LEFT, RIGHT))
+    names = ("support_count", "antecedent_count", "consequent_count")
+    measures = pl.DataFrame(dict(zip(names, counts, strict=True))).select(
         "support_count",
-        *(measure.alias(name) for name, measure in measures.items()),
-        "antecedent_count",
-        "consequent_count",
+        *(measure.alias(name) for name, measure in rule_measures(names, population).items()),
+        *names[1:],
         pl.repeat(population, pl.len(), dtype=pl.Int64).alias("basket_count"),
-        *columns.columns[5:],
     )
+    columns = [antecedents.result().alias("antecedent"), consequents.result().alias("consequent")]
+    return pl.DataFrame([*columns, *measures, *(() if more is None else more[order])])
 
 
 def counted_trie(

@@ -1,8 +1,9 @@
 """The outer loops of every miner: threads, progress, Ctrl-C, the budget, and `top_k`."""
 
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, wait
+from concurrent.futures import FIRST_EXCEPTION, wait
 from contextlib import contextmanager
 from math import inf
 from typing import NamedTuple, TypeVar
@@ -87,31 +88,44 @@ def collect(
     Rows that end in 0 are no results, but need `room` too.
     """
 
-    def run(piece: Piece) -> Int32s:
+    waiting = deque([*range(len(pieces)), *[None] * threads.thread_count()])
+    results: dict[int, Int32s] = {}
+    found: list[int] = []
+
+    def work() -> None:
         # The system backs only the pages that get written, so kernels need no growing buffer.
         rows = np.empty((room or request.most, 3), np.int32)
-        written = -1 if halt[0] else kernel(piece, Output(rows, halt))
-        if written < 0:
-            raise request.refusal(noun)
-        rows.resize((written, 3), refcheck=False)
-        return rows
+        while not halt[0] and (place := waiting.popleft()) is not None:
+            if (written := kernel(pieces[place], Output(rows, halt))) < 0:
+                raise request.refusal(noun)
+            results[place], rows = rows[:written], rows[written:]
+            found.append(int(np.count_nonzero(results[place][:, 2])) if room else written)
 
     with halt_flag() as halt:
-        futures = [threads.pool().submit(run, piece) for piece in pieces]
-        pending, found, began = set(futures), 0, time.monotonic()
+        pending = {threads.pool().submit(work) for _ in range(threads.thread_count())}
+        began = time.monotonic()
         while pending:
-            progress.report(f"mining {noun}", len(futures) - len(pending), len(futures))
-            done, pending = wait(pending, 0.1, FIRST_COMPLETED)
-            for rows in (future.result() for future in done):
-                found += int(np.count_nonzero(rows[:, 2])) if room else len(rows)
-            request.check(found, noun)
+            progress.report(f"mining {noun}", len(found), len(pieces))
+            done, pending = wait(pending, 0.1, FIRST_EXCEPTION)
+            for future in done:
+                future.result()
+            request.check(sum(found), noun)
             if pending and estimate and time.monotonic() > began + PATIENCE_SECONDS:
                 size, estimate = estimate(), None
                 if size > HOPELESS * request.most:
                     raise BudgetError(
                         f"By a sample, there are far more than {request.most:,} {noun}."
                     )
-    return np.concatenate([np.empty((0, 3), np.int32), *(future.result() for future in futures)])
+
+    joined = np.empty((sum(map(len, results.values())), 3), np.int32)
+    ends = np.cumsum([len(results[place]) for place in range(len(pieces))], dtype=np.int64)
+
+    def copy(span: tuple[int, int]) -> None:
+        for place in range(*span):
+            joined[ends[place] - len(results[place]) : ends[place]] = results[place]
+
+    for_each(copy, threads.split(len(pieces)))
+    return joined
 
 
 def solve(

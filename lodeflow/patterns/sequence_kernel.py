@@ -113,19 +113,33 @@ def extend(timeline: Timeline, matches: Int32s, wish: Wish, tally: Tally) -> Ext
     seen, entities, hits, touched = tally
     distinct = entity_stamp = 0
     entity = -1
+    # The last level is most of the work. It needs no hits, nor a list of items if they are few.
+    only_counts = not needs_hits and len(seen) < 8 * len(matches)
     for match in range(len(matches)):
         # Stamps rise, so one number says whether this match, or this entity, has had the item.
         stamp = match + 1
         if timeline.entity[matches[match, FIRST]] != entity:
             entity, entity_stamp = timeline.entity[matches[match, FIRST]], stamp
-        for place in range(starts[matches[match, FIRST]], starts[matches[match, LIMIT]]):
-            item = np.uint32(items[np.uint64(place)])
+        first, stop = (
+            np.uint64(starts[matches[match, FIRST]]),
+            np.uint64(starts[matches[match, LIMIT]]),
+        )
+        for place in range(first, stop if only_counts else first):
+            item = np.uint32(items[place])
+            entities[item] += seen[item] != entity_stamp
+            seen[item] = entity_stamp
+        for place in range(first, first if only_counts else stop):
+            item = np.uint32(items[place])
             last_seen = seen[item]
             seen[item] = stamp
             touched[np.uint64(distinct)] = item
             distinct += last_seen == 0
             entities[item] += last_seen < entity_stamp
             hits[item] += last_seen != stamp
+
+    for candidate in range(len(seen) if only_counts else 0):
+        touched[distinct] = candidate
+        distinct += seen[candidate] != 0
 
     frequent = 0
     for candidate in given:
@@ -155,8 +169,12 @@ def extend(timeline: Timeline, matches: Int32s, wish: Wish, tally: Tally) -> Ext
 
     found = np.empty((bounds[frequent], 2), np.int32)
     for match in range(len(matches) if len(found) > 1 else 0):
-        for place in range(starts[matches[match, FIRST]], starts[matches[match, LIMIT]]):
-            item = np.uint32(items[np.uint64(place)])
+        first, stop = (
+            np.uint64(starts[matches[match, FIRST]]),
+            np.uint64(starts[matches[match, LIMIT]]),
+        )
+        for place in range(first, stop):
+            item = np.uint32(items[place])
             last_seen = seen[item]
             wanted = (last_seen != 0) & (last_seen != match + 1)
             seen[item] = (match + 1) * (last_seen != 0)

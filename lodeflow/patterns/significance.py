@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-import polars as pl
 from numba import njit
 
 from lodeflow import threads
@@ -44,7 +43,7 @@ def q_values(
     weighted = log_p + penalties[lengths]
     # Only what the last rank would let pass can get a q below 1, and needs sorting.
     hopeful = np.flatnonzero(weighted < math.log(max(len(weighted), 1)))
-    order = hopeful[pl.Series(weighted[hopeful]).arg_sort().to_numpy()]
+    order = hopeful[np.argsort(weighted[hopeful])]
     ratios = np.exp(weighted[order]) / np.arange(1, len(order) + 1)
     q = np.ones(len(weighted))
     q[order] = np.minimum(np.minimum.accumulate(ratios[::-1])[::-1], 1)

@@ -17,6 +17,7 @@ from lodeflow.patterns.lists import Lists
 
 DEPTH, TOKEN, COUNT = 0, 1, 2
 ROWS, CELLS = 0, 1
+ONE, LANES = np.uint64(1), np.uint64(8)
 
 
 class Table(NamedTuple):
@@ -137,7 +138,10 @@ def _fill(
     deepest = 0
     for node in range(first, stop):
         deepest = max(deepest, nodes[node, DEPTH])
-    paths = np.empty((deepest + 1, deepest), np.uint32)
+    # A row per depth: 0, the codes of the current path, and then the highest number.
+    width = deepest + 1 + int(np.int64(LANES))
+    paths = np.full((deepest + 1) * width, 2**32 - 1, np.uint32)
+    paths[::width] = 0
 
     # A piece may begin inside a branch, so the ancestors of its first node are replayed.
     replayed = missing = nodes[first, DEPTH] - 1
@@ -152,17 +156,25 @@ def _fill(
     for step in range(-replayed, stop - first):
         node = ancestors[step + replayed] if step < 0 else first + step
         depth, count = nodes[node, DEPTH], nodes[node, COUNT]
-        carried = np.uint32(codes[nodes[node, TOKEN]])
-        for place in range(depth - 1):
-            inherited = paths[depth - 1, place]
-            paths[depth, place] = min(inherited, carried) if as_sets else inherited
-            carried = max(inherited, carried) if as_sets else carried
-        paths[depth, depth - 1] = carried
+        code = np.uint32(codes[nodes[node, TOKEN]])
+        above, own = np.uint64((depth - 1) * width), np.uint64(depth * width)
+        # A sorted path takes in a code without a search: each place gets the middle one of three.
+        block = ONE
+        while block <= np.uint64(depth):
+            for lane in range(LANES):
+                here, before = paths[above + block + lane], paths[above + block + lane - ONE]
+                paths[own + block + lane] = max(before, min(here, code)) if as_sets else here
+            block += LANES
+        if not as_sets:
+            paths[own + np.uint64(depth)] = code
         if step < 0 or not chosen[node]:
             continue
         row, offset = cursors[count, ROWS], cursors[count, CELLS]
         cursors[count, ROWS], cursors[count, CELLS] = row + 1, offset + depth
         row_of_node[node], counts[row], lengths[row] = row, count, depth
         offsets[row + 1] = offset + depth
-        for place in range(depth):
-            cells[np.uint64(offset + place)] = values[paths[depth, place]]
+        cell = np.uint64(offset)
+        while cell < np.uint64(offset + depth):
+            own += ONE
+            cells[cell] = values[paths[own]]
+            cell += ONE

@@ -56,7 +56,7 @@ def run(job: Job[SequencesStep]) -> Result:
     elif best < LITTLE_SIGNAL * len(journeys):
         notes.append(
             f"Order carries little signal here: of {len(journeys):,} patterns of several steps, "
-            f"{best:,} are clearly commoner than in shuffled histories."
+            f"only {best:,} clearly beat shuffled histories."
         )
     findings = mining.findings(patterns, lambda row: set(chain(*row["pattern"])), teller.journey)
     if "group_key" not in patterns:

@@ -30,7 +30,8 @@ TRIAL_BUDGET = 1_000_000
 ORDINARY_BASKET = 50
 NO_GOODS = re.compile(
     r"(\S+ ){0,2}(postage|shipping|carriage|delivery|fuel|petrol|gasoline|coupons?"
-    r"|vouchers?|discount|fees?|charges?|commission|deposit|adjust\w*)|manual|samples|none|unknown|test|adjust .*",
+    r"|vouchers?|discount|fees?|charges?|commission|deposit|adjust\w*)"
+    r"|manual|samples|none|unknown|test|adjust .*",
     re.IGNORECASE,
 )
 

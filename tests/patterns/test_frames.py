@@ -6,8 +6,11 @@ from decimal import Decimal
 import pandas as pd
 import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import lodeflow as lf
+from tests.naive import patterns as naive
 
 LINES = {"order": [1, 1, 2, 2, 3], "day": [1, 2, 1, 2, 1], "sku": ["b", "a", "a", "b", "a"]}
 COLUMNS = {"basket": "order", "item": "sku"}
@@ -45,6 +48,15 @@ def test_items_keep_their_type(dtype, a, b):
     assert table["items"].to_list() == [[a], [b], [a, b]]
     patterns = lf.sequential_patterns(frame, entity="order", time="day", item="sku", min_count=1)
     assert patterns.schema["pattern"] == pl.List(pl.List(dtype))
+
+
+@given(st.lists(st.lists(st.text(max_size=20), max_size=4), min_size=1, max_size=6).filter(any))
+def test_any_text_comes_back_as_it_was(baskets):
+    lines = pl.DataFrame({"sku": baskets}).with_row_index("order").explode("sku").drop_nulls()
+    expected = naive.itemsets(baskets, 1)
+    for frame in (lines, lines.to_pandas()):
+        table = pl.DataFrame(lf.frequent_itemsets(frame, **COLUMNS, min_count=1))
+        assert {tuple(items): n for items, n in table["items", "support_count"].rows()} == expected
 
 
 def test_a_basket_may_be_several_columns():

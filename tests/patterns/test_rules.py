@@ -1,10 +1,12 @@
 from fractions import Fraction
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import lodeflow as lf
+from lodeflow.patterns.rule_order import ascending
 from tests.naive import patterns as naive
 
 some_baskets = st.lists(st.lists(st.integers(0, 7), max_size=6), max_size=20)
@@ -71,3 +73,14 @@ def test_groceries_gives_the_published_counts(public_data):
     assert len(lf.association_rules(baskets, min_support=0.001)) == 5_668
     assert len(lf.association_rules(baskets, min_support=0.001, max_consequent=None)) == 5_829
     assert len(lf.association_rules(baskets, min_support=0.006, min_confidence=0.25)) == 463
+
+
+@given(
+    st.lists(
+        st.integers(0, 40).map(lambda ulps: 1 + ulps * 2**-52) | st.floats(1e-9, 1e9), max_size=50
+    )
+)
+def test_the_fast_order_is_the_stable_one(values):
+    assert ascending(np.array(values)).tolist() == sorted(
+        range(len(values)), key=values.__getitem__
+    )

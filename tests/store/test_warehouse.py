@@ -170,5 +170,5 @@ def test_ctrl_c_in_a_query_is_no_mere_failure():
     timer = threading.Timer(0.3, signal.raise_signal, [signal.SIGINT])
     timer.start()
     with Database() as database, pytest.raises(KeyboardInterrupt):
-        database.rows("SELECT count(*) FROM range(5_000_000_000) WHERE hash(range) = 0")
+        database.rows("SELECT count(*) FROM range(1_000_000_000) WHERE hash(range) = 0")
     timer.join()
