@@ -36,8 +36,7 @@ def prefect_api() -> Iterator[None]:
             if error := client.api_healthcheck():
                 raise LodeflowError(
                     f"The Prefect server at {httpx.URL(url).copy_with(userinfo=b'')} does not "
-                    "answer "
-                    f"({error}). Start it, or unset PREFECT_API_URL to use the embedded one."
+                    f"answer ({error}). Start it, or unset PREFECT_API_URL to use the embedded one."
                 )
         yield
         return

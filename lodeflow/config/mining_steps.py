@@ -32,7 +32,7 @@ class Scope(Settings):
 
 class TimeScope(Settings):
     time_unit: Duration | None = None
-    """Round times down to this. By default a day for transactions, and not at all for events."""
+    """Round times down to this. By default a day for transactions, unless a gap is finer."""
 
 
 class MiningStep(Step, Scope, MiningSettings):

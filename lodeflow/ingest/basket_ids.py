@@ -50,8 +50,7 @@ def check_replaced(source: TransactionSource, name: str, found: Mapping[str, int
         raise InputError(
             f"{name} would replace {found['contents']:,} earlier baskets by ones with wholly other "
             "items, as if its till numbers had started again. Add a date column to `basket`, or "
-            "use "
-            f"`mode: mirror` to replace all. {OR_ELSE}"
+            f"use `mode: mirror` to replace all. {OR_ELSE}"
         )
 
 

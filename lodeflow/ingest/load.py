@@ -183,8 +183,7 @@ class _Load:
             if len(orders) > 1:
                 raise InputError(
                     f"{orders['day_first']} has the day first and {orders['month_first']} the "
-                    "month. "
-                    "A source has one `date_order`, so give one of them its own source."
+                    "month. A source has one `date_order`, so give one of them its own source."
                 )
             return self._source.date_order or next(iter(orders), None)
 

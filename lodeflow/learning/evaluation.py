@@ -39,8 +39,7 @@ def split_by_time(table: pl.DataFrame, target: str) -> Split:
         if min(positives, rows.sum() - positives) < LEAST_OF_EACH_CLASS[name]:
             raise TooLittleDataError(
                 f"{positives:,} of the {rows.sum():,} {name} rows have {target}, so one class is "
-                "too "
-                "rare to learn from. Load more data, or change the churn period."
+                "too rare to learn from. Load more data, or change the churn period."
             )
     return split
 

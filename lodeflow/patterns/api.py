@@ -8,6 +8,7 @@ Further `options` are the settings of docs/rules.md and docs/sequences.md.
 
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -37,7 +38,12 @@ from lodeflow.patterns.frames import (
 from lodeflow.patterns.histories import Histories
 from lodeflow.patterns.itemsets import find_itemsets, itemset_table
 from lodeflow.patterns.rules import find_rules, rule_table
-from lodeflow.patterns.sequence_assessment import beside_chance, next_steps, sequence_rule_table
+from lodeflow.patterns.sequence_assessment import (
+    beside_chance,
+    next_steps,
+    rule_counts,
+    sequence_rule_table,
+)
 from lodeflow.patterns.sequences import entities_with, find_sequences, sequence_table
 from lodeflow.patterns.taxonomy import ancestor_table
 
@@ -168,7 +174,7 @@ def sequence_rules(
     histories = _histories(
         event_lines(data, entity=entity, time=time, item=item), settings, taxonomy
     )
-    found = find_sequences(histories, settings)
+    found = find_sequences(histories, settings, partial(rule_counts, settings))
     more = next_steps(found, histories)
     if assess:
         more = more.hstack(beside_chance(found, histories, settings))

@@ -15,6 +15,9 @@ from lodeflow.patterns.search import Request
 def apriori(
     data: Dataset[Baskets], vocabulary: Vocabulary, request: Request
 ) -> tuple[Int32s, list[Level]]:
+    # What is too much for one partition alone is refused at once, and not levels later.
+    next(iter(data)).mine(vocabulary, len(vocabulary.items), request)
+
     def propose(frequent: Int32s) -> Candidates:
         if frequent.shape[1] == 1:
             return _pairs(data, vocabulary, request)

@@ -36,10 +36,9 @@ class Partition:
                     [rows, rows.join(taxonomy, on="item").select("line", item="ancestor")]
                 )
             item, lines = rows["item"], rows["line"].to_numpy().astype(np.int64)
-        encoding = threads.pool().submit(encode_items, item)
-        owners = encode_ids(owner)
-        codes, self.items = encoding.result()
-        return owners, codes, lines
+        owners = threads.pool().submit(encode_ids, owner)
+        codes, self.items = encode_items(item)
+        return owners.result(), codes, lines
 
     def codes_of(self, items: pl.Series) -> Int64s:
         """The code of each item here. One that is absent gets the spare code after the last."""

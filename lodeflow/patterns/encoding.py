@@ -6,7 +6,10 @@ import numpy as np
 import polars as pl
 import pyarrow.compute as pc
 
+from lodeflow import threads
 from lodeflow.patterns.arrays import Int32s
+
+WORTH_SHARING = 100_000  # rows
 
 
 class Codes(NamedTuple):
@@ -29,12 +32,24 @@ def encode(column: pl.Series) -> Codes:
 
 
 def encode_items(column: pl.Series) -> Codes:
-    """Like `encode`, but small whole numbers are their own codes, so some values may be unused."""
+    """Like `encode`, on all threads. Small whole numbers are their own codes, so some go unused."""
     if column.dtype.is_integer() and column.dtype != pl.Int128 and not column.is_empty():
         numbers = column.to_numpy()
         if numbers.min() >= 0 and (highest := int(numbers.max())) < len(numbers):
-            return Codes(numbers.astype(np.int32), pl.Series(range(highest + 1)).cast(column.dtype))
-    return encode(column)
+            return Codes(
+                numbers.astype(np.int32), pl.int_range(highest + 1, eager=True).cast(column.dtype)
+            )
+    if len(column) < WORTH_SHARING:
+        return encode(column)
+    parts = list(
+        threads.pool().map(lambda rows: encode(column[slice(*rows)]), threads.split(len(column)))
+    )
+    renumbering, values = encode(pl.concat(part.values for part in parts))
+    tables = np.split(renumbering, np.cumsum([len(part.values) for part in parts]))
+    return Codes(
+        np.concatenate(list(threads.pool().map(np.take, tables, [part.codes for part in parts]))),
+        values,
+    )
 
 
 def encode_ids(column: pl.Series) -> Codes:

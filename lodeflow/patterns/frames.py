@@ -41,7 +41,9 @@ def event_lines(data: Any, **names: ColumnNames) -> pl.DataFrame:
 
 def as_elements(sequence: Iterable[Any]) -> list[list[Any]]:
     """A sequence in which a lone item may stand for an element."""
-    elements = [sequence] if isinstance(sequence, str) else sequence
+    elements = (
+        sequence if isinstance(sequence, Iterable) and not isinstance(sequence, str) else [sequence]
+    )
     return [list(element) if _is_collection(type(element)) else [element] for element in elements]
 
 
@@ -60,9 +62,9 @@ def like(data: Any, table: pl.DataFrame, texts: list[str] | None = None) -> Any:
             columns[column.name] = pd.arrays.ArrowExtensionArray(lists)
         else:
             columns[column.name] = (
-                column.to_pandas() if column.dtype == pl.String else column.to_numpy()
+                column.to_pandas() if column.dtype == pl.String else column.to_numpy(writable=True)
             )
-    return pd.DataFrame(columns, copy=True)
+    return pd.DataFrame(columns, copy=False)
 
 
 def tabulated(data: Any, found: Patterns, tabulate: Callable[[Patterns], pl.DataFrame]) -> Any:

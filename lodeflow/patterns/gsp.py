@@ -26,6 +26,8 @@ def gsp(
     has_max_gap: bool,
 ) -> tuple[Int32s, list[Level]]:
     items = len(vocabulary.items)
+    # What is too much for one partition alone is refused at once, and not levels later.
+    Matcher(next(iter(data)).timeline(vocabulary), vocabulary).mine(request, max_size)
 
     def propose(frequent: Int32s) -> Candidates:
         if frequent.shape[1] == 1:

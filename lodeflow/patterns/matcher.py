@@ -1,6 +1,9 @@
 """What can be asked of a timeline: its frequent patterns, and the matches of given ones."""
 
+import time
 from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,8 +17,18 @@ from lodeflow.patterns.dataset import Vocabulary
 from lodeflow.patterns.search import Output, Request
 from lodeflow.patterns.sequence_kernel import Extensions, Findings, Timeline, Wish
 
-PROBES = 100
+SAMPLE = 16
+SAMPLE_SECONDS = 10
 NONE = np.empty(0, np.int32)
+
+
+class _Family(NamedTuple):
+    """The extensions of one kind of a sampled pattern."""
+
+    matches: Int32s
+    found: Extensions
+    weight: float  # how many patterns each extension stands for
+    size: int
 
 
 class Matcher:
@@ -53,7 +66,7 @@ class Matcher:
             first_items = len(roots[1].items)
         pieces = search.pieces_of(first_items)
         return search.collect(
-            "sequences", mine_piece, pieces, request, estimate=lambda: self._estimate(limits)
+            "sequences", mine_piece, pieces, request, is_past=partial(self._is_past, limits)
         )
 
     def add_matches(self, links: lattice.Links, findings: Findings) -> None:
@@ -113,41 +126,41 @@ class Matcher:
             self._timeline, matches, found.hits[found.starts[index] : found.starts[index + 1]]
         )
 
-    def _estimate(self, limits: kernel.Limits) -> float:
-        """The number of patterns by Knuth's method: random walks from the root, each unbiased."""
+    def _is_past(self, limits: kernel.Limits, most: int) -> bool:
+        """Whether an unbiased estimate of the number of patterns passes `most`.
+
+        A few weighted patterns stand for each length, and are drawn from the children of the last.
+        """
         random, tally = np.random.default_rng(0), kernel.new_tally(self._item_count)
-        roots, total = self._roots(Wish(-1, limits.min_count, NONE, True)), 0.0
-        for _ in range(PROBES):
-            options, weight, size = [roots], 1.0, 0
-            for _ in range(min(limits.max_length, kernel.LONGEST)):
-                counts = np.concatenate([found.counts for _, found in options])
-                if not len(counts):
-                    break
-                total += weight * len(counts)
-                # Most patterns lie below the commonest children, so walks favour those.
-                odds = (counts / limits.min_count) ** 3
-                index = random.choice(len(counts), p=odds / odds.sum())
-                weight *= float(odds.sum() / odds[index])
-                opens = index < len(options[0][1].items)
-                parent, found = options[0 if opens else 1]
-                index -= 0 if opens else len(options[0][1].items)
-                matches, size = self._grown(parent, found, index), size + opens
-                opened = kernel.open_element(
-                    self._timeline,
-                    matches[: len(matches) * (size < limits.max_size)],
-                    limits.earliest_suffices,
-                )
-                bases = [(opened, -1), (matches, int(found.items[index]))][: 1 + limits.joins]
-                options = [
-                    (
-                        base,
-                        kernel.extend(
-                            self._timeline, base, Wish(floor, limits.min_count, NONE, True), tally
-                        ),
+        families = [
+            _Family(*self._roots(Wish(-1, limits.min_count, NONE, True)), weight=1.0, size=1)
+        ]
+        total, deadline = 0.0, time.monotonic() + SAMPLE_SECONDS
+        for _ in range(min(limits.max_length, kernel.LONGEST)):
+            children = [(family, n) for family in families for n in range(len(family.found.items))]
+            weights = np.array([family.weight for family, _ in children])
+            total += weights.sum()
+            if total > most or not children or time.monotonic() > deadline:
+                break
+            # Most patterns lie below the commonest children, so the draw favours those.
+            counts = np.concatenate([family.found.counts for family in families])
+            odds = weights * (counts / limits.min_count) ** 3
+            draws = random.multinomial(SAMPLE, odds / odds.sum())
+            families = []
+            for drawn in np.flatnonzero(draws):
+                family, index = children[drawn]
+                weight = family.weight * draws[drawn] * odds.sum() / (odds[drawn] * SAMPLE)
+                matches = self._grown(family.matches, family.found, index)
+                ways = [(matches, int(family.found.items[index]), family.size)] * limits.joins
+                if family.size < limits.max_size:
+                    opened = kernel.open_element(self._timeline, matches, limits.earliest_suffices)
+                    ways.append((opened, -1, family.size + 1))
+                for base, floor, size in ways:
+                    found = kernel.extend(
+                        self._timeline, base, Wish(floor, limits.min_count, NONE, True), tally
                     )
-                    for base, floor in bases
-                ]
-        return total / PROBES
+                    families.append(_Family(base, found, weight, size))
+        return total > most
 
 
 def _checked(written: int) -> int:

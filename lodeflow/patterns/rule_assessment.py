@@ -5,14 +5,14 @@ from functools import partial
 
 import numpy as np
 import polars as pl
-from numba import njit
 
-from lodeflow import progress, threads
+from lodeflow import progress
 from lodeflow.config.mining import RuleSettings
 from lodeflow.patterns import baskets, lattice, search, significance, trie
-from lodeflow.patterns.arrays import Bools, Floats, Int32s
+from lodeflow.patterns.arrays import Bools, Int32s
 from lodeflow.patterns.baskets import MONEY_UNITS, Baskets
 from lodeflow.patterns.dataset import Dataset
+from lodeflow.patterns.expectation import expected_counts
 from lodeflow.patterns.lists import Lists
 from lodeflow.patterns.rules import LEFT, RIGHT, WHOLE, Rules, counted_trie, subsets
 
@@ -28,18 +28,12 @@ def assess(
     nodes, vocabulary, splits = rules.itemsets.nodes, rules.itemsets.vocabulary, rules.splits
     both, left, right = (rules.counts(side).astype(np.int64) for side in (WHOLE, LEFT, RIGHT))
     sides = trie.marked(nodes, splits[:, LEFT]) | trie.marked(nodes, splits[:, RIGHT])
+    sides |= nodes[:, trie.DEPTH] == 1
     has_amounts = next(iter(data)).has_amounts
     priced = trie.marked(nodes, splits[:, WHOLE]) if has_amounts else None
     tally = baskets.tally(data, vocabulary, nodes, sides, by_band=True, priced=priced)
 
-    expected = np.empty(len(splits))
-    shares = 1 / np.maximum(tally.band_sizes, 1)
-    search.for_each(
-        lambda piece: _expect(
-            splits[slice(*piece)], tally.rows, tally.counts, shares, expected[slice(*piece)]
-        ),
-        threads.split(len(splits)),
-    )
+    expected = expected_counts(rules, tally)
     # The count is a sum of hypergeometric ones, whose upper tail this binomial's bounds.
     trials = np.minimum(left, right)
     log_p = significance.log_binomial_tails(both, trials, expected / trials)
@@ -72,17 +66,6 @@ def assess(
         "holdout_lift": nothing,
     }
     return pl.DataFrame(table | (_held_out(rules, later) if later else {}))
-
-
-@njit(nogil=True, cache=True)
-def _expect(splits: Int32s, rows: Int32s, counts: Int32s, shares: Floats, expected: Floats) -> None:
-    """The baskets with both sides, were the sides independent within each band of size."""
-    for rule in range(len(splits)):
-        left, right = np.uint32(rows[splits[rule, LEFT]]), np.uint32(rows[splits[rule, RIGHT]])
-        total = 0.0
-        for band in range(len(shares)):
-            total += shares[band] * counts[left, band] * counts[right, band]
-        expected[rule] = total
 
 
 def _log_possible_rules(items: int, max_consequent: int | None, length: int) -> float:

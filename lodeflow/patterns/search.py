@@ -21,7 +21,7 @@ BYTES_PER_PATTERN = 400  # a result row of 15 text items, with its trie node
 PIECES_PER_THREAD = 16
 # A search that is still going after so long is asked for its size, and refused if far too large.
 PATIENCE_SECONDS = 3.0
-HOPELESS = 20
+HOPELESS = 4
 ADVICE_SECONDS = 2.0
 
 Piece = TypeVar("Piece")
@@ -81,11 +81,12 @@ def collect(
     request: Request,
     *,
     room: int | None = None,
-    estimate: Callable[[], float] | None = None,
+    is_past: Callable[[int], bool] | None = None,
 ) -> Int32s:
     """Run `kernel` on all pieces side by side, and join the rows in the pieces' order.
 
-    Rows that end in 0 are no results, but need `room` too.
+    Rows that end in 0 are no results, but need `room` too. `is_past(n)` estimates whether there
+    will be more than n.
     """
 
     waiting = deque([*range(len(pieces)), *[None] * threads.thread_count()])
@@ -110,9 +111,9 @@ def collect(
             for future in done:
                 future.result()
             request.check(sum(found), noun)
-            if pending and estimate and time.monotonic() > began + PATIENCE_SECONDS:
-                size, estimate = estimate(), None
-                if size > HOPELESS * request.most:
+            if pending and is_past and time.monotonic() > began + PATIENCE_SECONDS:
+                is_hopeless, is_past = is_past(HOPELESS * request.most), None
+                if is_hopeless:
                     raise BudgetError(
                         f"By a sample, there are far more than {request.most:,} {noun}."
                     )

@@ -1,6 +1,7 @@
 """Which sequences matter: what follows what, how soon, and how often beside chance."""
 
 import math
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -77,11 +78,25 @@ def beside_chance(
     return pl.DataFrame({"lift": lift, "q_value": q, "is_repurchase": is_repurchase, "rank": ranks})
 
 
+def rule_counts(settings: SequenceSettings, found: Patterns) -> Int32s:
+    """The counts of the patterns that are strong rules."""
+    prefixes, counts = (
+        _prefix_nodes(found.nodes, len(found.vocabulary.items)),
+        found.nodes[:, trie.COUNT],
+    )
+    is_strong = _is_strong(counts.astype(np.int64), counts[prefixes].astype(np.int64), settings)
+    return np.asarray(counts[found.chosen & (prefixes >= 0) & is_strong])
+
+
+def _is_strong(count: Any, prefix_count: Any, settings: SequenceSettings) -> Any:
+    least = exact(settings.min_confidence)
+    return count * least.denominator >= prefix_count * least.numerator
+
+
 def sequence_rule_table(sequences: pl.DataFrame, settings: SequenceSettings) -> pl.DataFrame:
     """The strong rules among patterns that have the columns of `next_steps`, surest first."""
-    least = exact(settings.min_confidence)
     strong = sequences.filter(
-        pl.col("support_count") * least.denominator >= pl.col("antecedent_count") * least.numerator
+        _is_strong(pl.col("support_count"), pl.col("antecedent_count"), settings)
     )
     return strong.sort("confidence", descending=True, maintain_order=True).select(
         pl.col("pattern").list.head(pl.col("size") - 1).alias("antecedent"),

@@ -18,7 +18,7 @@ from lodeflow.patterns.lattice import Links
 from lodeflow.patterns.search import Output
 
 FIRST, LAST, LIMIT = 0, 1, 2
-LONGEST = 500
+LONGEST = 200
 TOO_LONG = -2
 
 

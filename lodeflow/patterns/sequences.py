@@ -1,6 +1,6 @@
 """Sequential patterns."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,12 @@ from lodeflow.patterns.search import Request
 from lodeflow.patterns.selection import Patterns, choose, with_one_more
 
 
-def find_sequences(data: Dataset[Histories], settings: SequenceSettings) -> Patterns:
+def find_sequences(
+    data: Dataset[Histories],
+    settings: SequenceSettings,
+    counts_of: Callable[[Patterns], Int32s] = Patterns.counts,
+) -> Patterns:
+    """`counts_of` gives the counts of the results of which `top_k` are wanted."""
     max_size = settings.max_size or LARGEST_COUNT
 
     def attempt(request: Request) -> Patterns:
@@ -40,7 +45,7 @@ def find_sequences(data: Dataset[Histories], settings: SequenceSettings) -> Patt
             chosen &= (sizes >= settings.min_size) & (sizes <= max_size)
         return Patterns(nodes, chosen, vocabulary, request, levels)
 
-    return search.solve(settings, data.population, attempt, Patterns.counts)
+    return search.solve(settings, data.population, attempt, counts_of)
 
 
 def element_counts(nodes: Int32s, items: int) -> Int32s:

@@ -28,5 +28,7 @@ def ancestor_table(parents: Mapping[Any, Any], dtype: pl.DataType) -> pl.DataFra
     try:
         columns = [pl.Series([pair[side] for pair in pairs], dtype=dtype) for side in (0, 1)]
     except (TypeError, OverflowError, pl.exceptions.PolarsError):
-        raise ConfigError(f"taxonomy: its names must be of the items' type, {dtype}.") from None
+        raise ConfigError(
+            f"taxonomy: its names must be of the items' type, {dtype.base_type()}."
+        ) from None
     return pl.DataFrame({"item": columns[0], "ancestor": columns[1]})

@@ -53,7 +53,7 @@ def tabulate(nodes: Int32s, chosen: Bools, spelling: Spelling) -> Table:
     cursors = np.ascontiguousarray((ends - in_table_order)[::-1].transpose(1, 0, 2))
 
     # Allocated here because NumPy asks for huge pages and Numba does not.
-    rows = needs[..., ROWS].sum()
+    rows = int(needs[..., ROWS].sum())
     table = Table(
         row_of_node=np.empty(size, np.int32),
         counts=np.empty(rows, np.int64),
@@ -66,6 +66,9 @@ def tabulate(nodes: Int32s, chosen: Bools, spelling: Spelling) -> Table:
         _fill(nodes, chosen, piece, cursor, spelling, table)
 
     list(threads.pool().map(fill, pieces, cursors))
+    # These two are cheaper to write in order afterwards than to scatter with the rest.
+    count_ends = np.cumsum(needs[..., ROWS].sum(axis=0)[::-1])
+    list(threads.pool().map(lambda piece: _describe(piece, count_ends, table), threads.split(rows)))
     return table
 
 
@@ -124,6 +127,21 @@ def _measure(nodes: Int32s, chosen: Bools, piece: tuple[int, int], needs: Int64s
 
 
 @njit(nogil=True, cache=True)
+def _describe(piece: tuple[int, int], count_ends: Int64s, table: Table) -> None:
+    """Write counts and lengths. `count_ends` has where each count's rows end, highest first."""
+    _, counts, lengths, offsets, _ = table
+    start = 0
+    for rank in range(len(count_ends)):
+        first, stop = max(start, piece[0]), min(count_ends[rank], piece[1])
+        for row in range(np.uint64(first), np.uint64(max(first, stop))):
+            counts[row], lengths[row] = (
+                len(count_ends) - 1 - rank,
+                offsets[row + ONE] - offsets[row],
+            )
+        start = count_ends[rank]
+
+
+@njit(nogil=True, cache=True)
 def _fill(
     nodes: Int32s,
     chosen: Bools,
@@ -134,7 +152,7 @@ def _fill(
 ) -> None:
     first, stop = piece
     codes, values, as_sets = spelling
-    row_of_node, counts, lengths, offsets, cells = table
+    row_of_node, _, _, offsets, cells = table
     deepest = 0
     for node in range(first, stop):
         deepest = max(deepest, nodes[node, DEPTH])
@@ -171,8 +189,7 @@ def _fill(
             continue
         row, offset = cursors[count, ROWS], cursors[count, CELLS]
         cursors[count, ROWS], cursors[count, CELLS] = row + 1, offset + depth
-        row_of_node[node], counts[row], lengths[row] = row, count, depth
-        offsets[row + 1] = offset + depth
+        row_of_node[node], offsets[row + 1] = row, offset + depth
         cell = np.uint64(offset)
         while cell < np.uint64(offset + depth):
             own += ONE

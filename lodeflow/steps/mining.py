@@ -6,10 +6,11 @@ from typing import Any
 
 import polars as pl
 
+from lodeflow.config.mining_steps import MiningStep
 from lodeflow.errors import BudgetError
 from lodeflow.patterns.levelwise import Level
 from lodeflow.steps.scope import Group
-from lodeflow.wording import counted
+from lodeflow.wording import counted, listed
 
 FINDINGS = 5
 CANDIDATES = 10_000
@@ -58,3 +59,15 @@ def findings(
 
 def in_groups(groups: list[Group]) -> str:
     return "" if groups[0].key is None else f" of {counted(len(groups), 'group')}"
+
+
+def hint(lack: str, step: MiningStep, population: int) -> str:
+    """What to change when nothing was found."""
+    if not population:
+        choosers = [
+            n for n in ("where", "last", "holdout", "max_basket_size") if getattr(step, n, None)
+        ]
+        return f"There is nothing to mine{f' after {listed(choosers)}' if choosers else ''}."
+    if step.top_k:
+        return f"{lack} Try a higher top_k."
+    return f"{lack} Try a lower {'min_count' if step.min_count else 'min_support'}."

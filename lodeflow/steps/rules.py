@@ -46,8 +46,11 @@ def run(job: Job[RulesStep]) -> Result:
     best = found["rank"].count()
     if found.is_empty():
         has_pairs = (itemsets["length"] > 1).any()
+        weak = "No rule is strong. Try a lower min_confidence."
         notes.append(
-            f"No rule is strong. Try a lower {'min_confidence' if has_pairs else 'min_support'}."
+            weak
+            if has_pairs
+            else mining.hint("No two items are frequent together.", step, population)
         )
     elif not best:
         notes.append("No rule stands out from what chance and the sizes of the baskets would give.")

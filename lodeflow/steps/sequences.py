@@ -52,11 +52,11 @@ def run(job: Job[SequencesStep]) -> Result:
     patterns, teller = tables["sequences"], _Teller(job, naming.words_for(pl.concat(frequent)))
     journeys, best = patterns.filter(pl.col("size") > 1), patterns["rank"].count()
     if journeys.is_empty():
-        notes.append("No pattern has two steps. Try a lower min_support.")
+        notes.append(mining.hint("No pattern has two steps.", step, population))
     elif best < LITTLE_SIGNAL * len(journeys):
         notes.append(
             f"Order carries little signal here: of {len(journeys):,} patterns of several steps, "
-            f"only {best:,} clearly beat shuffled histories."
+            f"{f'only {best:,}' if best else 'none'} clearly beat shuffled histories."
         )
     findings = mining.findings(patterns, lambda row: set(chain(*row["pattern"])), teller.journey)
     if "group_key" not in patterns:
@@ -104,7 +104,8 @@ def dataset(job: Job[SequencesStep], group: Group, naming: Naming) -> Dataset[Hi
 def _rounded(time: pl.Series, source: Version, step: SequencesStep) -> pl.Series:
     unit = step.time_unit
     if unit is None and source.manifest.kind == "transactions":
-        unit = DAY
+        gaps = (step.min_gap, step.max_gap, step.window, step.session_gap)
+        unit = None if any(isinstance(gap, timedelta) and gap % DAY for gap in gaps) else DAY
     if not unit:
         return time
     if not time.dtype.is_temporal():

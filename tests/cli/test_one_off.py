@@ -24,9 +24,9 @@ def rows(reply):
             [],
         ),
         (
-            "Ticket,Time,Item\n1,2026-01-01 9:00,tea\n1,2026-01-01 9:01,milk\n2,2026-01-01 "
-            "9:09,milk\n"
-            "1,2026-01-02 9:00,tea\n1,2026-01-02 9:02,milk\n2,2026-01-02 9:09,jam\n",
+            "Ticket,Time,Item\n1,2026-01-01 9:00,tea\n1,2026-01-01 9:01,milk\n"
+            "2,2026-01-01 9:09,milk\n1,2026-01-02 9:00,tea\n"
+            "1,2026-01-02 9:02,milk\n2,2026-01-02 9:09,jam\n",
             [],
         ),
         ("Store,Ticket,Item\nA,1,tea\nA,1,milk\nA,2,milk\nB,1,tea\nB,1,milk\nB,2,jam\n", []),

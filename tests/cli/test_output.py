@@ -43,8 +43,8 @@ def test_users_text_stays_text(sql, tmp_path):
 def test_any_type_of_column_can_be_written(sql, tmp_path, ending):
     query = (
         "SELECT INTERVAL 1 DAY AS a, sum(1) AS b, now() AS c, {'x': [1]} AS d, MAP {1: 2} AS e, "
-        "NULL AS f,"
-        "'x'::BLOB AS g, uuid() AS h, TIME '10:00' AS i, 'nan'::DOUBLE AS j, 1 AS j, []::INT[] AS k"
+        "NULL AS f, 'x'::BLOB AS g, uuid() AS h, TIME '10:00' AS i, "
+        "'nan'::DOUBLE AS j, 1 AS j, []::INT[] AS k"
     )
     assert sql(query, "-o", tmp_path / f"a.{ending}").status == 0
     assert (tmp_path / f"a.{ending}").stat().st_size > 0

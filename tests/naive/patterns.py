@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from fractions import Fraction
 from itertools import combinations
+from math import comb
 
 
 def subsets(items, most=None):
@@ -109,7 +110,22 @@ def assessment(baskets, antecedent, consequent):
         return sum(set(items) <= set(basket) for basket in among)
 
     bands = [[b for b in baskets if len(b) == size] for size in {len(b) for b in baskets}]
-    expected = sum(Fraction(count(antecedent, b) * count(consequent, b), len(b)) for b in bands)
+    expected = 0
+    for band in bands:
+        size, share = (
+            len(band[0]),
+            {item: count([item], band) / len(band) for b in baskets for item in b},
+        )
+        if size >= len(antecedent + consequent):
+            variance = max(sum(p * (1 - p) for p in share.values()), 1e-9)
+            left, right = (
+                sum(1 - share[item] for item in side) for side in (antecedent, consequent)
+            )
+            for_rare_items = comb(size - len(antecedent), len(consequent)) / comb(
+                size, len(consequent)
+            )
+            room = max(1 - left * right / variance, for_rare_items)
+            expected += room * count(antecedent, band) * count(consequent, band) / len(band)
     whole = antecedent + consequent
     is_redundant = any(
         Fraction(count(smaller + consequent), count(smaller))

@@ -119,6 +119,19 @@ def test_shuffled_real_purchases_yield_next_to_nothing():
     assert shuffled["rank"].count() <= 2
 
 
+def test_small_baskets_bias_nothing_and_hide_no_real_rule():
+    draw, weights = random.Random(0), [1 / (rank + 1) for rank in range(25)]
+    baskets = [
+        draw.choices(range(25), weights, k=draw.choice([1, 1, 2, 2, 3])) for _ in range(60_000)
+    ]
+    options = {"min_count": 50, "min_confidence": 0, "assess": True}
+    by_chance = lf.association_rules(baskets, **options)
+    assert by_chance["adjusted_lift"].median() == pytest.approx(1, abs=0.06)
+    assert by_chance["rank"].count() == 0
+    planted = lf.association_rules(baskets + [[20, 3]] * 150, **options).drop_nulls("rank")
+    assert sorted(planted["antecedent"].to_list()) == [[3], [20]]
+
+
 @pytest.mark.parametrize("as_frame", [pl.DataFrame, pd.DataFrame])
 def test_recommend_gives_each_missing_item_its_surest_rule(as_frame):
     baskets = [[1, 2, 3], [1, 2, 3], [1, 2], [1, 4], [5], [5]]
@@ -250,3 +263,8 @@ def test_a_hopeless_search_is_refused_on_an_estimate(monkeypatch):
     histories = [[draw.sample(range(30), 8) for _ in range(60)] for _ in range(200)]
     with pytest.raises(lf.LodeflowError, match=r"far more than .* sequences"):
         lf.sequential_patterns(histories, min_support=0.5)
+
+
+def test_top_k_counts_sequential_rules():
+    rules = lf.sequence_rules([list("ab"), list("ab"), list("cd"), ["e"], ["e"], ["e"]], top_k=1)
+    assert rules["antecedent", "consequent"].rows() == [([["a"]], ["b"])]

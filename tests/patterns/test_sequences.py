@@ -122,6 +122,6 @@ def test_time_and_gap_must_be_of_one_sort(time, gap, message):
 
 def test_endless_patterns_are_refused_and_a_length_limit_tames_them():
     clicks = [np.arange(200_000) % 3]
-    with pytest.raises(lf.LodeflowError, match="more than 500 items"):
+    with pytest.raises(lf.LodeflowError, match="more than 200 items"):
         lf.sequential_patterns(clicks, min_count=1)
     assert len(lf.sequential_patterns(clicks, min_count=1, max_length=3)) == 3 + 9 + 27

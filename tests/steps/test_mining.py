@@ -179,9 +179,9 @@ def test_the_best_rule_is_told_beside_chance_and_recommended(shop):
         lines(*(f"{n},{item},,2026-01-01,1" for n, items in enumerate(baskets) for item in items))
     )
     assert shop.summary("found").findings == [
-        "75% of baskets with t also hold m, against 25% of baskets of their size."
+        "75% of baskets with t also hold m, against 16% of baskets of their size."
     ]
-    assert shop.sql("SELECT rank, antecedent, adjusted_lift FROM best_rules") == [(1, ["t"], 3)]
+    assert shop.sql("SELECT rank, antecedent FROM best_rules") == [(1, ["t"])]
     with duckdb.connect(shop.folder / "data/warehouse.duckdb", read_only=True) as warehouse:
         assert warehouse.sql("SELECT item, confidence FROM recommend(['t'])").fetchall() == [
             ("m", 0.75)
@@ -224,3 +224,20 @@ def test_a_journey_is_told_and_its_audience_listed(shop, cli):
 def test_the_summary_says_when_order_carries_little_signal(shop):
     mine(shop, "sequences", {"min_count": 10, "max_length": 2})
     assert "Order carries little signal" in shop.load(purchases(100)).summary("found").notes[0]
+
+
+def test_a_gap_finer_than_a_day_uses_exact_times(shop):
+    mine(shop, "sequences", {"max_gap": "6h"})
+    assert shop.load(EVENING_AND_NIGHT).sql(TWO_ITEMS) == [([["a"], ["b"]],)]
+
+
+@pytest.mark.parametrize(
+    ("settings", "hint"),
+    [
+        ({"where": "false"}, "nothing to mine after where."),
+        ({"min_count": 9}, "Try a lower min_count."),
+    ],
+)
+def test_an_empty_result_has_a_hint(shop, settings, hint):
+    mine(shop, "rules", settings)
+    assert shop.load(STORES).summary("found").notes[0].endswith(hint)
