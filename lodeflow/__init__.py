@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING, Any
 from lodeflow.errors import LodeflowError
 
 if TYPE_CHECKING:
-    from lodeflow.cluster.estimators import DBSCAN, AgglomerativeClustering, KMeans, linkage
+    from lodeflow.cluster.estimators import (
+        DBSCAN,
+        AgglomerativeClustering,
+        DivisiveClustering,
+        GaussianMixture,
+        KMeans,
+        LeaderClustering,
+        linkage,
+    )
     from lodeflow.patterns.api import (
         association_rules,
         frequent_itemsets,
@@ -24,7 +32,10 @@ __all__ = [
     "SVC",
     "SVR",
     "AgglomerativeClustering",
+    "DivisiveClustering",
+    "GaussianMixture",
     "KMeans",
+    "LeaderClustering",
     "LodeflowError",
     "association_rules",
     "frequent_itemsets",
@@ -39,7 +50,15 @@ __all__ = [
 
 # Loaded on first use, since Numba, DuckDB and scikit-learn take seconds to import.
 _NAMES_BY_MODULE = {
-    "cluster.estimators": ("DBSCAN", "AgglomerativeClustering", "KMeans", "linkage"),
+    "cluster.estimators": (
+        "DBSCAN",
+        "AgglomerativeClustering",
+        "DivisiveClustering",
+        "GaussianMixture",
+        "KMeans",
+        "LeaderClustering",
+        "linkage",
+    ),
     "patterns.api": (
         "association_rules",
         "frequent_itemsets",

@@ -1,0 +1,116 @@
+"""Lloyd's k-means, with k-means++ starts."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from lodeflow.cluster import kmeans_kernel as kernel
+from lodeflow.cluster.arrays import Floats, Ints
+from lodeflow.cluster.seeding import choose_seeds
+from lodeflow.cluster.validation import refuse_unusable
+from lodeflow.threads import pool, split
+
+T = TypeVar("T")
+CELLS_IN_A_CHUNK = 60_000  # less work than this is not worth waking a thread for
+MOST_CHUNKS = 32
+LARGEST_SKETCH = 1e28  # of the sum of squares, which must stay far inside float32
+
+
+class Partition(NamedTuple):
+    labels: Ints
+    centres: Floats
+    sse: float
+    iterations: int
+
+
+class Lloyd:
+    """Points made ready for any number of runs."""
+
+    def __init__(self, points: Floats, weights: Floats | None = None) -> None:
+        count, width = points.shape
+        chunks = min(1 << (count * (width + 4) // CELLS_IN_A_CHUNK).bit_length() >> 1, MOST_CHUNKS)
+        chunks = max(chunks, 1)
+        self._shares = split(chunks)
+        bounds = np.arange(chunks + 1) * count // chunks
+        weights = np.ones(count) if weights is None else weights
+        sketch = np.empty((count + 3, width), np.float32)
+        moments = np.empty((chunks, width + 1))
+        # A sample nearly always tells where the points lie, and how far apart.
+        for sample in (points[:: count // 64 + 1], points):
+            refuse_unusable(sample)
+            origin = np.partition(sample, len(sample) // 2, axis=0)[len(sample) // 2].astype(float)
+            scale = 1 / max(float(np.abs(sample - origin).max()), 1e-150)
+            self.data = kernel.Data(points, weights, sketch, origin, scale, bounds)
+            self._on_chunks(kernel.sketch_chunks, moments)
+            means = moments.sum(axis=0) / count
+            if means[-1] * count < LARGEST_SKETCH:
+                break
+        self.variance = (means[-1] - means[:-1] @ means[:-1]) / width / scale**2
+
+    def seeds(self, k: int, random: np.random.RandomState) -> Floats:
+        return self.data.points[choose_seeds(self.data.sketch, self.data.weights, k, random)]
+
+    def best(self, starts: Iterable[Floats], max_iter: int = 300, tol: float = 1e-4) -> Partition:
+        runs = (self.run(start, max_iter, tol) for start in starts)
+        return min(runs, key=lambda partition: partition.sse)
+
+    def run(self, start: Floats, max_iter: int, tol: float) -> Partition:
+        """Iterate until no point changes, or the centres move less than `tol` of the variance."""
+        data, (count, width), k = self.data, self.data.points.shape, len(start)
+        state = kernel.State(
+            centres=np.ascontiguousarray(start - data.origin),
+            travel=np.zeros(k + 1),
+            labels=np.full(count, -1, np.int32),
+            expiry=np.zeros(count),
+            sums=np.zeros((len(data.chunks) - 1, k, width + 2)),
+        )
+        self._on_chunks(kernel.assign, state)
+        iterations, changed = 0, count
+        while iterations < max_iter:
+            iterations += 1
+            if not changed:
+                break
+            if kernel.has_empty_cluster(state.sums):
+                self._fill_empty_clusters(state)
+            shift = kernel.move_centres(state.centres, state.travel, state.sums, data.scale)
+            changed = sum(self._on_chunks(kernel.assign, state))
+            if shift <= tol * self.variance:
+                break
+        self._on_chunks(kernel.measure, state)
+        sse = float(np.einsum("i,i", state.expiry, data.weights))
+        return Partition(state.labels, state.centres + data.origin, sse, iterations)
+
+    def _fill_empty_clusters(self, state: kernel.State) -> None:
+        """Give each the point that lies farthest from its centre."""
+        data, totals = self.data, state.sums.sum(axis=0)
+        self._on_chunks(kernel.measure, state)
+        squares = state.expiry * (data.weights > 0)
+        state.expiry[:] = 0
+        # Below this, a distance is only the rounding of a mean of duplicates.
+        negligible = 1e-24 * self.variance
+        for empty in np.flatnonzero(totals[:, -1] == 0):
+            if squares[row := np.argmax(squares)] <= negligible:
+                return
+            moved = np.r_[data.weights[row] * np.r_[data.points[row] - data.origin, 1], 1]
+            state.sums[:, empty] = 0
+            state.sums[0, empty] = moved
+            state.sums[0, state.labels[row]] -= moved
+            state.labels[row], squares[row] = empty, 0
+
+    def _on_chunks(self, work: Callable[..., T], target: object) -> list[T]:
+        if len(self._shares) == 1:
+            return [work(self.data, target, *self._shares[0])]
+        share = partial(work, self.data, target)
+        others = [pool().submit(share, *bounds) for bounds in self._shares[1:]]
+        return [share(*self._shares[0]), *(other.result() for other in others)]
+
+
+def kmeans(points: Floats, k: int, restarts: int, seed: int) -> Partition:
+    lloyd, random = Lloyd(points), np.random.RandomState(seed)
+    return lloyd.best(lloyd.seeds(k, random) for _ in range(restarts))
+
+
+def nearest_centre(points: Floats, centres: Floats, weights: Floats | None = None) -> Partition:
+    return Lloyd(points, weights).run(centres, max_iter=0, tol=0)

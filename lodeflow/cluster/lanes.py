@@ -1,0 +1,200 @@
+"""Sixteen floats at a time, for kernels. LLVM maps them to whatever vectors the processor has.
+
+Numba's own vectoriser keeps sums in memory, and its set-up costs more than a leaf of a tree does.
+Numba's cache does not see an edit to this file: delete the `__pycache__` beside it after one.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from llvmlite import ir
+from numba import njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+WIDTH = 16
+WORD = 64  # rows are picked by the bits of a word, which takes no branch for those passed over
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def lean(kernel: F) -> F:
+    """Compile a kernel that allocates nothing, and so need not count references in its loops."""
+    options: dict[str, Any] = {"nogil": True, "cache": True, "error_model": "numpy", "_nrt": False}
+    return cast("F", njit(**options)(kernel))
+
+
+class LanesType(types.Type):
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(f"Lanes({dtype})")
+
+
+@register_model(LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: LanesType) -> None:
+        element = manager.lookup(kind.dtype).get_value_type()
+        super().__init__(manager, kind, ir.VectorType(element, WIDTH))  # type: ignore[no-untyped-call]
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> Any:
+    start = builder.gep(context.make_array(kind)(context, builder, array).data, [offset])
+    return builder.bitcast(start, context.get_value_type(LanesType(kind.dtype)).as_pointer())
+
+
+def _spread(context: Any, builder: Any, value: Any, kind: Any, lanes: LanesType) -> Any:
+    if kind == lanes:
+        return value
+    blank = ir.Constant(context.get_value_type(lanes), ir.Undefined)
+    scalar = context.cast(builder, value, kind, lanes.dtype)
+    first = builder.insert_element(blank, scalar, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, blank, ir.VectorType(ir.IntType(32), WIDTH)(None))
+
+
+def _lanewise(emit: Callable[..., Any], *kinds: Any, result: Any = None) -> Any:
+    """The signature and code of an operation in which a number stands for itself in every lane."""
+    lanes = next(kind for kind in kinds if isinstance(kind, LanesType))
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        pairs = zip(values, kinds, strict=True)
+        return emit(builder, *(_spread(context, builder, *pair, lanes) for pair in pairs))
+
+    return (result or lanes)(*kinds), generate
+
+
+def _llvm(name: str) -> Callable[..., Any]:
+    def emit(builder: Any, *values: Any) -> Any:
+        vector = values[0].type
+        kind = ir.FunctionType(vector, [vector] * len(values))
+        full_name = f"llvm.{name}.v{WIDTH}{vector.element.intrinsic_name}"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, full_name), values)
+
+    return emit
+
+
+def _select(builder: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", left, right), then, otherwise)
+
+
+def _load(_: Any, array: Any, offset: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, array, *values), align=1)
+
+    return LanesType(array.dtype)(array, types.intp), generate
+
+
+def _store(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
+        builder.store(values[2], _address(context, builder, array, *values[:2]), align=1)
+
+    return types.void(array, types.intp, LanesType(array.dtype)), generate
+
+
+def _prefetch(_: Any, array: Any, offset: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
+        start, word = _address(context, builder, array, *values), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [builder.bitcast(start, cgutils.voidptr_t), *map(word, (0, 3, 1))])
+
+    return types.void(array, types.intp), generate
+
+
+def _filled(_: Any, number: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return _spread(context, builder, values[0], number, LanesType(number))
+
+    return LanesType(number)(number), generate
+
+
+def _load_across(_: Any, table: Any, rows: Any, place: Any, column: Any) -> Any:
+    lanes, word = LanesType(table.dtype), ir.IntType(32)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def shuffle(left: Any, right: Any, picks: Any) -> Any:
+            picks = list(picks)
+            return builder.shuffle_vector(left, right, ir.VectorType(word, len(picks))(picks))
+
+        def weave(left: Any, right: Any, *picks: int) -> Any:
+            return shuffle(left, right, (at + pick for at in range(0, WIDTH, 4) for pick in picks))
+
+        cells = context.make_array(table)(context, builder, values[0])
+        listed = builder.gep(
+            context.make_array(rows)(context, builder, values[1]).data, [values[2]]
+        )
+        width, quad = builder.extract_value(cells.shape, 1), context.get_value_type(table.dtype)
+        quads = []
+        for lane in range(WIDTH):
+            row = builder.load(builder.gep(listed, [word(lane)]))
+            start = builder.gep(cells.data, [builder.add(builder.mul(row, width), values[3])])
+            pointer = builder.bitcast(start, ir.VectorType(quad, 4).as_pointer())
+            quads.append(builder.load(pointer, align=1))
+        # Four 4 x 4 transpositions side by side, which processors do without crossing registers.
+        halves = [shuffle(quads[n], quads[n + 4], range(8)) for n in (0, 1, 2, 3, 8, 9, 10, 11)]
+        whole = [shuffle(halves[n], halves[n + 4], range(WIDTH)) for n in range(4)]
+        columns = []
+        for at in (0, 2):
+            pairs = [weave(*whole[n : n + 2], at, at + 16, at + 1, at + 17) for n in (0, 2)]
+            columns += [weave(*pairs, 0, 1, 16, 17), weave(*pairs, 2, 3, 18, 19)]
+        return context.make_tuple(builder, signature.return_type, columns)
+
+    return types.UniTuple(lanes, 4)(table, rows, types.intp, types.intp), generate
+
+
+def _at_most(_: Any, left: Any, right: Any) -> Any:
+    def emit(builder: Any, *values: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered("<=", *values), ir.IntType(WIDTH))
+        return builder.zext(bits, ir.IntType(64))
+
+    return _lanewise(emit, left, right, result=types.int64)
+
+
+def _lane_of(_: Any, lanes: Any, place: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.extract_element(*values)
+
+    return lanes.dtype(lanes, types.intp), generate
+
+
+def _first_lane(_: Any, bits: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.cttz(values[0], ir.IntType(1)(0))
+
+    return types.int64(types.int64), generate
+
+
+def _define(symbol: Callable[..., Any], instruction: str) -> None:
+    emit = getattr(ir.IRBuilder, instruction)
+    apply: Any = intrinsic(lambda _, left, right: _lanewise(emit, left, right))
+
+    @overload(symbol, strict=False)
+    def _(left: Any, right: Any) -> Any:
+        if isinstance(left, LanesType) or isinstance(right, LanesType):
+            return lambda left, right: apply(left, right)
+        return None
+
+
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")
+
+# Offsets count elements of the flattened array, which must reach a whole WIDTH past them.
+load: Any = intrinsic(_load)
+# Four columns, from `column` on, of the table's rows `rows[place : place + WIDTH]`.
+load_across: Any = intrinsic(_load_across)
+prefetch: Any = intrinsic(_prefetch)
+store: Any = intrinsic(_store)
+filled: Any = intrinsic(_filled)
+lane_of: Any = intrinsic(_lane_of)
+# A bit for each lane in which `left <= right`, and the lowest lane among such bits.
+at_most: Any = intrinsic(_at_most)
+first_lane: Any = intrinsic(_first_lane)
+root: Any = intrinsic(lambda _, squares: _lanewise(_llvm("sqrt"), squares))
+multiply_add: Any = intrinsic(
+    lambda _, left, right, total: _lanewise(_llvm("fmuladd"), left, right, total)
+)
+if_less: Any = intrinsic(
+    lambda _, left, right, then, otherwise: _lanewise(_select, left, right, then, otherwise)
+)

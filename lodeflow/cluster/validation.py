@@ -1,0 +1,24 @@
+"""What the clustering functions ask of their input."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lodeflow.cluster.arrays import Floats
+from lodeflow.errors import InputError
+
+LARGEST_VALUE = 1e140  # squared distances must not overflow
+
+
+def refuse_unusable(values: Floats) -> None:
+    if -LARGEST_VALUE < float(values.min()) <= float(values.max()) < LARGEST_VALUE:
+        return
+    if np.isnan(values).any():
+        raise InputError("Input X contains NaN. Fill in the missing values, or drop their rows.")
+    raise InputError(f"Input X contains infinity, or a value beyond {LARGEST_VALUE:.0e}.")
+
+
+def for_kernels(values: Any, dtype: Any = np.float64) -> NDArray[Any]:
+    """Numba would compile another copy of a kernel for a strided or read-only array."""
+    return np.require(values, dtype, ["C", "W", "E"])
