@@ -14,7 +14,7 @@ from lodeflow.tasks.reporting import report
 @task(task_run_name="{name}", cache_policy=NO_CACHE, persist_result=False)
 def compute(name: str, step: Step, store: Store, inputs: dict[str, VersionId]) -> VersionId:
     """Run a step on the given versions of its inputs and commit the result as a new version."""
-    result = Job(name, step, {role: store.version(id) for role, id in inputs.items()}).run()
+    result = Job.in_store(store, name, step, inputs).run()
     version = store.commit(name, step, fingerprint(store, step, inputs), inputs, result)
     report(version)
     return version.id

@@ -59,8 +59,7 @@ class Shop:
             for name in run.due():
                 node, inputs = project.nodes[name], run.inputs(name)
                 if isinstance(node, Step):
-                    versions = {role: store.version(id) for role, id in inputs.items()}
-                    result = Job(name, node, versions).run()
+                    result = Job.in_store(store, name, node, inputs).run()
                     version = store.commit(
                         name, node, fingerprint(store, node, inputs), inputs, result
                     )

@@ -38,7 +38,7 @@ steps:
 
   customers: {kind: features, input: sales}
 
-  # Three views of recency, frequency and spend, each on a log scale.
+  # Three views of recency, frequency and spend. A segment keeps its id from run to run.
   tiers: {kind: segments, input: customers, method: kmeans, k: 5}
   tiers_ward: {kind: segments, input: customers, method: hierarchical, k: 5}
   outliers: {kind: segments, input: customers, method: dbscan}

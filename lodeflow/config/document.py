@@ -61,6 +61,8 @@ def read_document(path: Path) -> Document:
     for name, node in nodes.items():
         if isinstance(node, Step):
             problems += [f"steps.{name}.{problem}" for problem in _misfits(node, nodes, names)]
+            if name in _upstream(name, nodes):
+                problems.append(f"steps.{name}.input: this step would need its own result.")
     return Document(nodes, problems)
 
 
@@ -111,6 +113,17 @@ def _node(
     return node
 
 
+def _upstream(name: str, nodes: dict[str, Node]) -> set[str]:
+    """All that a step needs, however indirectly."""
+    found: set[str] = set()
+    pending = [name]
+    while pending:
+        if isinstance(node := nodes.get(pending.pop()), Step):
+            pending += set(node.inputs.values()) - found
+            found |= set(node.inputs.values())
+    return found
+
+
 def _misfits(step: Step, nodes: dict[str, Node], names: list[str]) -> Iterator[str]:
     inputs = {}
     for role, name in step.inputs.items():
@@ -119,7 +132,7 @@ def _misfits(step: Step, nodes: dict[str, Node], names: list[str]) -> Iterator[s
             name = nearest(name, names) or name
         if name not in nodes:
             continue
-        if nodes[name].kind in step.accepts[role]:
+        if role not in step.accepts or nodes[name].kind in step.accepts[role]:
             inputs[role] = nodes[name]
         else:
             wanted = " or ".join(step.accepts[role])

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 from datetime import date
+from fnmatch import filter as matching
 from itertools import pairwise
-from typing import ClassVar, Self
+from typing import ClassVar, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
@@ -12,17 +13,29 @@ from lodeflow.config.sources import Names
 from lodeflow.config.steps import Node, Period, Step
 from lodeflow.errors import suggest
 
-# The columns of a `features` step, each with the words for a value of it.
+TABLE_KINDS = ("features", "sql", "table")
+SHARE = "share_"  # begins the name of each category's column
+
+
+class Wording(NamedTuple):
+    """How to say a value of a feature, and that it is low or high."""
+
+    value: str
+    low: str
+    high: str
+
+
+# The columns that every `features` step has.
 FEATURES = {
-    "recency_days": "last seen {n} day{s} ago",
-    "frequency": "{n} basket{s}",
-    "monetary": "{n} spent",
-    "tenure_days": "first seen {n} day{s} ago",
-    "basket_size": "{n} item{s} a basket",
-    "baskets_28d": "{n} basket{s} in 4 weeks",
-    "baskets_84d": "{n} basket{s} in 12 weeks",
-    "spend_28d": "{n} spent in 4 weeks",
-    "spend_84d": "{n} spent in 12 weeks",
+    "recency_days": Wording("last seen {n} day{s} ago", "recent", "lapsed"),
+    "frequency": Wording("{n} basket{s}", "infrequent", "frequent"),
+    "monetary": Wording("{n} spent", "low spend", "high spend"),
+    "tenure_days": Wording("first seen {n} day{s} ago", "new", "long-standing"),
+    "basket_size": Wording("{n} item{s} a basket", "small baskets", "large baskets"),
+    "baskets_28d": Wording("{n} basket{s} in 4 weeks", "quiet this month", "busy this month"),
+    "baskets_84d": Wording("{n} basket{s} in 12 weeks", "quiet this quarter", "busy this quarter"),
+    "spend_28d": Wording("{n} spent in 4 weeks", "low monthly spend", "high monthly spend"),
+    "spend_84d": Wording("{n} spent in 12 weeks", "low quarterly spend", "high quarterly spend"),
 }
 
 
@@ -46,8 +59,16 @@ class Label(Settings):
 
 
 class FeaturesStep(Step):
+    revision: ClassVar = 2
     accepts: ClassVar = {"input": ("transactions",)}
 
+    as_of: date | None = None
+    """Use the data up to the end of this day. By default all of it."""
+    category: str | None = None
+    """The level of the product hierarchy, or the column, whose shares to give. By default the
+    broadest level."""
+    max_categories: int = Field(12, ge=0, le=1_000)
+    """Give the shares of this many categories, the largest first."""
     label: Label | None = None
     weeks: int = Field(26, ge=4, le=520)
     """How many weeks of history to keep for a CNN."""
@@ -65,8 +86,9 @@ class FeatureReader(Step):
     """The seed of everything random."""
 
     def problems(self, inputs: Mapping[str, Node]) -> Iterator[str]:
-        for name in self.features:
-            if name not in FEATURES:
+        """The columns of other tables show only when they are read."""
+        for name in self.features if isinstance(inputs["input"], FeaturesStep) else ():
+            if not (matching(FEATURES, name) or name.startswith(SHARE)):
                 yield f'features: there is no feature "{name}". {suggest(name, FEATURES)}'
 
 

@@ -4,6 +4,7 @@ from lodeflow.config.features import FeaturesStep
 from lodeflow.config.mining_steps import RulesStep, SequencesStep
 from lodeflow.config.models import CnnStep, ScoreStep, SvmStep
 from lodeflow.config.segments import SegmentsStep
+from lodeflow.config.sql import SqlStep
 from lodeflow.config.steps import Step
 
 STEP_KINDS: dict[str, type[Step]] = {
@@ -14,4 +15,5 @@ STEP_KINDS: dict[str, type[Step]] = {
     "svm": SvmStep,
     "cnn": CnnStep,
     "score": ScoreStep,
+    "sql": SqlStep,
 }

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from pydantic import Field
 
-from lodeflow.config.features import FeatureReader, FeaturesStep, unlabelled
+from lodeflow.config.features import TABLE_KINDS, FeatureReader, FeaturesStep, unlabelled
 from lodeflow.config.steps import AutoNumber, Node, Step
 from lodeflow.errors import suggest
 
@@ -33,6 +33,8 @@ class ModelStep(FeatureReader):
 
 
 class SvmStep(ModelStep):
+    revision: ClassVar = 2
+
     C: AutoNumber = "auto"
     """The cost of a margin violation; `auto` tunes it."""
     gamma: AutoNumber = "auto"
@@ -52,9 +54,11 @@ class CnnStep(ModelStep):
 
 
 class ScoreStep(Step):
-    accepts: ClassVar = {"input": ("features",), "model": ("svm", "cnn")}
+    accepts: ClassVar = {"input": TABLE_KINDS, "model": ("svm", "cnn", "segments")}
 
     model: str = Field(exclude=True)
 
     def problems(self, inputs: Mapping[str, Node]) -> Iterator[str]:
         yield from unlabelled(self.input, inputs["input"])
+        if inputs["model"].kind != "segments" and inputs["input"].kind != "features":
+            yield f'input: the model "{self.model}" scores only the result of a features step.'

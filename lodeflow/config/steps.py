@@ -20,7 +20,7 @@ def _auto_or(kind: type[float]) -> PlainValidator:
     def parse(value: object) -> object:
         is_number = isinstance(value, int | kind) and not isinstance(value, bool)
         if value == "auto" or (is_number and 0 < value < float("inf")):  # type: ignore[operator]
-            return value
+            return kind(value) if is_number else value  # type: ignore[arg-type]
         raise ValueError(f'"{value}" is neither auto nor a positive {kind.__name__}')
 
     return PlainValidator(parse)
@@ -36,7 +36,7 @@ class Step(Settings):
 
     # Raise a kind's revision when a change to its code changes its results.
     revision: ClassVar[int] = 1
-    # The settings that name an input, each with the kinds that it may be.
+    # The settings that name an input, each with the kinds that it may be. Any other takes all.
     accepts: ClassVar[dict[str, tuple[str, ...]]]
 
     kind: str

@@ -1,6 +1,6 @@
 """The `features` step: a row of numbers per customer, now or at labelled cut-offs in the past."""
 
-from datetime import UTC, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 import polars as pl
@@ -9,7 +9,8 @@ from lodeflow.config.base import write_duration
 from lodeflow.config.features import FeaturesStep, Label
 from lodeflow.errors import InputError, TooLittleDataError
 from lodeflow.steps.job import Job
-from lodeflow.store.database import Database, script
+from lodeflow.steps.shares import with_shares
+from lodeflow.store.database import Database, literal, script
 from lodeflow.store.records import Summary
 from lodeflow.store.result import Result
 from lodeflow.wording import counted, percent
@@ -21,16 +22,23 @@ INSTANT = timedelta(microseconds=1)
 def run(job: Job[FeaturesStep]) -> Result:
     label, source = job.step.label, job.input
     details: dict[str, object] = {"weeks": job.step.weeks}
+    zone, lines = source.manifest.parameters["timezone"], source.sql()
+    end = _midnight(job.step.as_of + timedelta(days=1), zone) if job.step.as_of else None
+    if end:
+        lines = f"SELECT * FROM ({lines}) WHERE occurred_at < TIMESTAMP {literal(end)}"
     with Database() as database:
-        database.execute(script("features/baskets", transactions=source.sql()))
+        database.execute(script("features/baskets", transactions=lines))
         ((earliest, latest, anonymous),) = database.rows(
             "SELECT min(occurred_at), max(last_line_at), sum(lines) FILTER (customer IS NULL) "
             "FROM baskets"
         )
+        if latest is None:
+            raise TooLittleDataError(f"There are no sales up to {job.step.as_of or 'now'}.")
+        latest = end - INSTANT if end and not label else latest
         query, parameters = script("features/customers"), {}
         cutoffs = [(latest, latest + INSTANT)]
         if label:
-            cutoffs = _cutoffs(label, earliest, latest, source.manifest.parameters["timezone"])
+            cutoffs = _cutoffs(label, earliest, latest, zone)
             details["active_days"] = (label.active_within or label.churn) / timedelta(days=1)
             query = script("features/churn", customers=query)
             parameters = {"horizon": label.churn, "active_days": details["active_days"]}
@@ -38,8 +46,9 @@ def run(job: Job[FeaturesStep]) -> Result:
         features = database.frame(query, parameters)
         database.register("features", features)
         weeks = database.frame(script("features/weeks"), {"weeks": job.step.weeks})
+        features, details["shares"] = with_shares(database, features, lines, job)
 
-    headline = f"{counted(len(features), 'customer')} as of {latest:%Y-%m-%d}"
+    headline = f"{counted(len(features), 'customer')} as of {job.step.as_of or latest.date()}"
     if label:
         share = int(features["churn"].sum()) / max(len(features), 1)
         headline = (
@@ -51,6 +60,11 @@ def run(job: Job[FeaturesStep]) -> Result:
     return Result(
         {"features": features, "weeks": weeks}, Summary(headline=headline, notes=notes), details
     )
+
+
+def _midnight(day: date, zone: str) -> datetime:
+    """The start of a day, in UTC."""
+    return datetime.combine(day, time(), ZoneInfo(zone)).astimezone(UTC).replace(tzinfo=None)
 
 
 def _cutoffs(
@@ -67,7 +81,7 @@ def _cutoffs(
         return [(as_of, as_of + INSTANT) for as_of in times]
     cutoffs = []
     for day in sorted(label.cutoffs):
-        as_of = datetime.combine(day, time(), ZoneInfo(zone)).astimezone(UTC).replace(tzinfo=None)
+        as_of = _midnight(day, zone)
         if not earliest < as_of <= latest - label.churn:
             raise InputError(
                 f"{covers}. The cut-off {day} needs data before it, and {period} after it."

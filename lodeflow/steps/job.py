@@ -1,12 +1,15 @@
 """What a step is given, and how its kind's code is found."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from types import ModuleType
 from typing import Generic, TypeVar
 
 from lodeflow.config.steps import Step
+from lodeflow.store.records import VersionId
 from lodeflow.store.result import Result
+from lodeflow.store.store import Store
 from lodeflow.store.version import Version
 
 S = TypeVar("S", bound=Step, covariant=True)
@@ -19,6 +22,23 @@ class Job(Generic[S]):
     name: str
     step: S
     inputs: dict[str, Version]
+    # Its own published versions, with the current one last. They are in no fingerprint, so they
+    # may decide only what has to carry on from run to run, such as the ids of segments.
+    earlier: Sequence[Version] = ()
+
+    @staticmethod
+    def in_store(
+        store: Store, name: str, step: Step, inputs: Mapping[str, VersionId]
+    ) -> "Job[Step]":
+        state, home = store.state(), store.home(name, step)
+        own = [id for id in state.kept if (store.root / id).parent == home]
+        own.sort(key=lambda id: id == state.current.get(name))
+        earlier = [old for old in map(store.version, own) if old.manifest.kind == step.kind]
+        return Job(name, step, {role: store.version(id) for role, id in inputs.items()}, earlier)
+
+    @property
+    def previous(self) -> Version | None:
+        return self.earlier[-1] if self.earlier else None
 
     @property
     def input(self) -> Version:

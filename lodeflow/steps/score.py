@@ -1,4 +1,4 @@
-"""The `score` step: a trained model applied to the customers who are active now."""
+"""The `score` step: a stored model applied to other rows."""
 
 import polars as pl
 
@@ -11,6 +11,9 @@ from lodeflow.wording import counted
 
 def run(job: Job[ScoreStep]) -> Result:
     trained = job.inputs["model"]
+    if trained.manifest.kind == "segments":
+        assigned: Result = code_of("segments").assign(trained, job.input)
+        return assigned
     details = trained.manifest.details
     # The model saw only active customers, and the others would top the list long after they left.
     active = job.input.frame().filter(pl.col("recency_days") <= details["active_days"])

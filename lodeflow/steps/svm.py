@@ -7,6 +7,7 @@ from lodeflow.config.features import FEATURES
 from lodeflow.config.models import SvmStep
 from lodeflow.learning.evaluation import Flags, Split
 from lodeflow.learning.preparation import Floats, Preparation
+from lodeflow.steps.entities import named_columns
 from lodeflow.steps.job import Job
 from lodeflow.steps.training import WEIGHTS, Fitted, train
 from lodeflow.store.result import Result
@@ -18,7 +19,8 @@ def run(job: Job[SvmStep]) -> Result:
     step = job.step
 
     def fit(table: pl.DataFrame, truth: Flags, split: Split) -> Fitted:
-        preparation = Preparation.fit(table.filter(split.train), step.features or list(FEATURES))
+        columns = named_columns(table, step.features or list(FEATURES))
+        preparation = Preparation.fit(table.filter(split.train), columns)
         points = preparation.transform(table)
         cost, gamma = (None if value == "auto" else value for value in (step.C, step.gamma))
         svm = model.fit(points[split.train], truth[split.train], cost, gamma, step.seed)

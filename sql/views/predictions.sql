@@ -1,4 +1,4 @@
--- One row per scored entity. The score is the probability of the positive class.
+-- One row per scored entity. The score is the probability of the positive class, or of the segment.
 CREATE TABLE predictions (
     step VARCHAR,
     version INTEGER,

@@ -54,3 +54,33 @@ def test_cutoffs_count_back_from_the_latest_time(shop):
 def test_a_cutoff_needs_a_complete_period_after_it(shop):
     with pytest.raises(lf.LodeflowError, match="cut-off 2026-02-03 needs data"):
         features(shop, label={"churn": "10d", "cutoffs": ["2026-02-03"]})
+
+
+def test_features_as_of_a_stated_day_see_all_of_it_and_nothing_later(shop):
+    features(shop, as_of="2026-02-05")
+    columns = "entity, as_of::DATE::TEXT, round(recency_days, 6), frequency, monetary"
+    assert shop.sql(f"SELECT {columns} FROM steps.people") == [
+        ("ann", "2026-02-05", 5, 3, 16),
+        ("bob", "2026-02-05", 6, 1, 0),
+        ("cat", "2026-02-05", 35, 1, 3),
+    ]
+    with pytest.raises(lf.LodeflowError, match="no sales up to 2025-01-01"):
+        features(shop, as_of="2025-01-01")
+
+
+def test_shares_are_of_the_broadest_level_and_of_purchases_before_the_cutoff(shop):
+    (shop.folder / "products.csv").write_text("Item,Aisle\ntea,Hot drinks\njam,Bob's {best}\n")
+    products = {"path": "products.csv", "item": "Item", "hierarchy": ["Aisle"]}
+    label = {"churn": "10d", "active_within": "60d", "cutoffs": ["2026-01-20"]}
+    now = {"kind": "features", "input": "sales"}
+    shop.configure({"now": now, "past": now | {"label": label}}, products=products)
+    shares = "SELECT share_hot_drinks, share_bob_s_best FROM steps."
+    assert shop.load(SALES).sql(shares + "now") == [(0.75, 0.25), (1, 0), (1, 0)]
+    assert shop.sql(shares + "past") == [(0.6, 0.4), (1, 0)]
+
+
+def test_shares_of_a_named_column_keep_to_the_largest_categories(shop):
+    features(shop, category="Item", max_categories=1)
+    assert shop.sql("SELECT COLUMNS('share_') FROM steps.people") == [(0.75,), (1,), (1,)]
+    with pytest.raises(lf.LodeflowError, match=r'no "Itm"\. Did you mean "item"'):
+        features(shop, category="Itm")

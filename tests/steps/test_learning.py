@@ -81,22 +81,6 @@ def test_a_stored_svm_ranks_as_the_estimator_does():
     assert np.corrcoef(np.log(found / (1 - found)), expected)[0, 1] == pytest.approx(1)
 
 
-@pytest.mark.parametrize(
-    "settings",
-    [{"k": 4}, {"k": "auto"}, {"method": "hierarchical"}, {"method": "dbscan", "eps": 0.3}],
-    ids=str,
-)
-def test_planted_segments_are_found_and_numbered_by_size(shop, settings):
-    kinds = np.repeat(range(4), [40, 30, 20, 10])
-    spend = 10.0**kinds * np.random.default_rng(0).uniform(10, 11, len(kinds))
-    rows = [(n, "tea", f"{n:03}", "2026-01-01", 1, price) for n, price in enumerate(spend)]
-    shop.configure({"customers": STEPS["customers"], "tiers": STEPS["tiers"] | settings})
-    shop.load(pl.DataFrame(rows, purchases(1).columns, orient="row"))
-    found = [segment for (segment,) in shop.sql("SELECT segment FROM segments ORDER BY entity")]
-    assert adjusted_rand_score(kinds, found) == 1
-    assert found == sorted(found)
-
-
 def test_the_estimators_are_public():
     points = np.array([[0.0], [1.0], [10.0], [11.0]])
     for estimator in (

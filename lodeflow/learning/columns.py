@@ -1,0 +1,69 @@
+"""What a table's column is: a number, a category, an id, or of no use."""
+
+import re
+
+import polars as pl
+
+from lodeflow.errors import InputError
+
+ID_NAME = re.compile(
+    r"(?i:(.*[\W_])?(id|uuid|guid|key)|id[\W_].*|entity|index|row[\W_]?(no|num|number)?)"
+    r"|.*[a-z](Id|ID|Key)"
+    r"|(?i:(customer|cust|client|user|member|account|household|invoice|order|card|phone|zip|post)"
+    r"[\W_]?(id|no|nr|num|number|code))"
+)
+FEW_ROWS = 100  # in which a column must be beyond doubt to pass for an id
+LEAST_SERIALS = 20
+MICROSECONDS_A_DAY = 86_400e6
+
+
+def is_number(column: pl.Series) -> bool:
+    """Dates and durations count, as days."""
+    return column.dtype.is_numeric() or column.dtype in (pl.Date, pl.Datetime, pl.Duration)
+
+
+def as_numbers(column: pl.Series) -> pl.Series:
+    """As floats, with null for what is blank or not finite."""
+    if column.dtype in (pl.Date, pl.Datetime):
+        column = column.dt.epoch("us") / MICROSECONDS_A_DAY
+    elif column.dtype == pl.Duration:
+        column = column.dt.total_microseconds() / MICROSECONDS_A_DAY
+    numbers = column.cast(pl.Float64, strict=False)
+    if len(words := column.filter(numbers.is_null()).drop_nulls()):
+        raise InputError(f'The column "{column.name}" should hold numbers, and has "{words[0]}".')
+    return numbers.set(~numbers.is_finite().fill_null(False), None)
+
+
+def as_words(column: pl.Series) -> pl.Series:
+    """As text in which letter case and outer spaces make no difference."""
+    return column.cast(pl.String).str.strip_chars().str.to_lowercase().fill_null("")
+
+
+def looks_like_id(column: pl.Series) -> bool:
+    """By its name, or by being a serial number, or a text that hardly ever repeats."""
+    if ID_NAME.fullmatch(column.name):
+        return True
+    values = column.drop_nulls()
+    count = len(values)
+    if column.dtype == pl.String:
+        return count > 1 and values.n_unique() >= (count if count < FEW_ROWS else count / 2)
+    if not column.dtype.is_integer() or values.n_unique() < max(count, LEAST_SERIALS):
+        return False
+    if count < FEW_ROWS:
+        return values.to_list() in ([*range(count)], [*range(1, count + 1)])
+    return int(values.max()) - int(values.min()) < 1.5 * count  # type: ignore[arg-type]
+
+
+def why_unusable(column: pl.Series, *, may_be_id: bool) -> str | None:
+    if column.dtype.is_nested() or column.dtype == pl.Binary:
+        return "not single values"
+    if may_be_id and looks_like_id(column):
+        return "an id"
+    values = as_numbers(column).drop_nulls() if is_number(column) else as_words(column)
+    if not len(values) or column.null_count() == len(column):
+        return "blank"
+    if is_number(column):
+        low, high = values.to_numpy().min(), values.to_numpy().max()
+        # What differs only by rounding would be blown up to a whole standard deviation.
+        return "constant" if high - low <= 1e-14 * abs(high) else None
+    return "constant" if (values == values[0]).all() else None

@@ -1,0 +1,187 @@
+"""Each method, from prepared points to labels and a model, with its `auto` settings worked out."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from sklearn.mixture import GaussianMixture
+
+from lodeflow import progress
+from lodeflow.cluster import dbscan, divisive, hierarchy, leader
+from lodeflow.cluster.arrays import Floats, Ints
+from lodeflow.cluster.duplicates import distinct_rows
+from lodeflow.cluster.kmeans import kmeans, nearest_centre
+from lodeflow.cluster.merges import cut
+from lodeflow.cluster.models import Anchors, Centres, Leaders, Mixture, Model
+from lodeflow.cluster.quality import Silhouettes, sample_rows
+from lodeflow.config.segments import SegmentSettings
+
+ROWS_TO_CHOOSE_K = 50_000
+ROWS_IN_A_MIXTURE = 20_000
+MOST_LEAVES = 20_000  # of a tree whose cost is quadratic
+MOST_COLUMNS_TO_SEARCH = 10  # beyond which a k-d tree prunes little
+SUMMARY_CENTRES = 5_000
+LEAST_VARIANCE = 1e-3  # or a component would collapse onto the many customers with one basket
+COMMON_SHARE, LEAST_STEPS = 0.01, 4  # what makes a column a count
+CURVE_STEPS = 200
+
+
+@dataclass(frozen=True)
+class Clustering:
+    labels: Ints
+    model: Model
+    chosen: dict[str, Any]  # the settings that would make the same choices
+    curves: list[tuple[str, float, float]] = field(default_factory=list)
+    columns: dict[str, Any] = field(default_factory=dict)  # more to say about each row
+    tree: Floats | None = None
+    summary_rows: int | None = None  # how many stood in for all the rows, if some did
+
+
+def cluster(points: Floats, step: SegmentSettings, counts: Sequence[int]) -> Clustering:
+    """`counts` are the numbers of clusters to choose from."""
+    return METHODS[step.method](points, step, counts)
+
+
+def _kmeans(points: Floats, step: SegmentSettings, counts: Sequence[int]) -> Clustering:
+    def fit(points: Floats, k: int) -> Clustering:
+        found = kmeans(points, k, step.n_init, step.seed)
+        model = Centres(found.centres)
+        return Clustering(model.assign(points), model, {"k": k})
+
+    if len(counts) == 1 or len(points) <= ROWS_TO_CHOOSE_K:
+        return _best(points, step, counts, lambda k: fit(points, k))
+    sample = points[sample_rows(len(points), ROWS_TO_CHOOSE_K, step.seed)]
+    trial = _best(sample, step, counts, lambda k: fit(sample, k))
+    return replace(fit(points, trial.chosen["k"]), curves=trial.curves)
+
+
+def _divisive(points: Floats, step: SegmentSettings, counts: Sequence[int]) -> Clustering:
+    splits = divisive.divide(points, max(counts), step.n_init, step.seed)
+
+    def fit(k: int) -> Clustering:
+        return Clustering(splits.first(k - 1).assign(points), splits.first(k - 1), {"k": k})
+
+    return _best(points, step, counts, fit)
+
+
+def _hierarchical(points: Floats, step: SegmentSettings, counts: Sequence[int]) -> Clustering:
+    leaves, leaf_of_row, weights = points, np.arange(len(points)), None
+    is_spatial = step.linkage in ("ward", "single") and points.shape[1] <= MOST_COLUMNS_TO_SEARCH
+    anchors = distinct_rows(points).rows
+    if not is_spatial and len(anchors) > MOST_LEAVES:
+        progress.report("summarising")
+        centres = points[anchors[sample_rows(len(anchors), SUMMARY_CENTRES, step.seed)]]
+        used, leaf_of_row, weights = np.unique(
+            nearest_centre(points, centres).labels, return_inverse=True, return_counts=True
+        )
+        leaves, anchors = centres[used], np.arange(len(used))
+    tree = hierarchy.from_points(leaves, step.linkage, weights)
+
+    def fit(k: int | None) -> Clustering:
+        labels = cut(tree, count=k, height=step.distance_threshold)
+        return Clustering(
+            labels[leaf_of_row],
+            Anchors(leaves[anchors], labels[anchors], np.array([np.inf])),
+            {"k": int(labels.max()) + 1, "distance_threshold": None},
+            columns={"leaf": leaf_of_row},
+            tree=tree,
+            summary_rows=None if weights is None else len(leaves),
+        )
+
+    return fit(None) if step.distance_threshold else _best(points, step, counts, fit)
+
+
+def _dbscan(points: Floats, step: SegmentSettings, _: Sequence[int]) -> Clustering:
+    eps, curves = step.eps, []
+    if eps == "auto":
+        curve = dbscan.k_distances(points, step.min_samples)
+        shares = np.linspace(0, 1, CURVE_STEPS + 1)
+        curves = [
+            ("k_distance", *xy) for xy in zip(shares, np.quantile(curve, shares), strict=True)
+        ]
+        eps = max(dbscan.knee(curve), 1.01 * max(map(_step_of_a_count, points.T)))
+    labels, is_core = dbscan.dbscan(points, eps, step.min_samples)
+    cores = np.flatnonzero(is_core)[distinct_rows(points[is_core]).rows]
+    model = Anchors(points[cores], labels[cores], np.array([eps], float))
+    # A border point between two clusters joins the nearer, as it would if it were new.
+    if (is_border := ~is_core & (labels >= 0)).any() and labels.max() > 0:
+        labels[is_border] = dbscan.nearest_label(points[is_border], model.anchors, model.labels)
+    roles = np.array(["noise", "border", "core"])[is_border + 2 * is_core]
+    return Clustering(labels, model, {"eps": eps}, curves, {"role": roles})
+
+
+def _step_of_a_count(column: Floats) -> float:
+    """The widest step between common values. Any less, and each count would be its own cluster."""
+    values, counts = np.unique(column, return_counts=True)
+    is_common = counts >= max(COMMON_SHARE * len(column), 2)
+    steps = np.diff(values)[is_common[1:] & is_common[:-1]]
+    return float(steps.max()) if len(steps) >= LEAST_STEPS else 0.0
+
+
+def _leader(points: Floats, step: SegmentSettings, _: Sequence[int]) -> Clustering:
+    # By default, the root mean square distance between two rows.
+    threshold = step.distance_threshold or float(np.sqrt(2 * points.var(axis=0).sum()))
+    # Sorted ids often follow time or size, which would line the leaders up.
+    order = np.random.default_rng(step.seed).permutation(len(points))
+    following = leader.lead(points[order], threshold)
+    model = Leaders(following.leaders, np.array([threshold]))
+    labels = following.labels[np.argsort(order)]
+    return Clustering(labels, model, {"distance_threshold": threshold})
+
+
+def _gmm(points: Floats, step: SegmentSettings, counts: Sequence[int]) -> Clustering:
+    sample = points[sample_rows(len(points), ROWS_IN_A_MIXTURE, step.seed)]
+    mixtures = [
+        GaussianMixture(k, reg_covar=LEAST_VARIANCE, max_iter=300, n_init=2, random_state=step.seed)
+        for k in counts
+    ]
+    bics = [each.fit(sample).bic(sample) for each in progress.track("clustering", mixtures)]
+    best = mixtures[int(np.argmin(bics))]
+    model = Mixture(best.weights_, best.means_, best.precisions_cholesky_)
+    probabilities = model.probabilities(points)
+    return Clustering(
+        probabilities.argmax(axis=1),
+        model,
+        {"k": best.n_components},
+        [("bic", k, bic) for k, bic in zip(counts, bics, strict=True)],
+        {"probability": probabilities.max(axis=1)},
+        summary_rows=len(sample) if len(sample) < len(points) else None,
+    )
+
+
+def _best(
+    points: Floats, step: SegmentSettings, counts: Sequence[int], fit: Callable[[int], Clustering]
+) -> Clustering:
+    """The clustering of the best silhouette, with the curves that show the others."""
+    if len(counts) == 1:
+        return fit(counts[0])
+    silhouettes, curves = Silhouettes(points, step.seed), []
+    best, best_score = None, -np.inf
+    # An elbow shows only on a curve that starts at one cluster.
+    for k in progress.track("clustering", sorted({*range(1, min(counts[0], 4)), *counts})):
+        found = fit(k)
+        score = silhouettes.of(found.labels)
+        curves.append(("sse", float(k), sum_of_squared_errors(points, found.labels)))
+        curves += [] if score is None else [("silhouette", k, score)]
+        if k in counts and (score or 0.0) > best_score:
+            best, best_score = found, score or 0.0
+    assert best
+    return replace(best, curves=sorted(curves))
+
+
+def sum_of_squared_errors(points: Floats, labels: Ints) -> float:
+    points, labels = points[labels >= 0], labels[labels >= 0]
+    sizes = np.maximum(np.bincount(labels), 1)
+    errors = (column - (np.bincount(labels, column) / sizes)[labels] for column in points.T)
+    return float(sum(np.square(error).sum() for error in errors))
+
+
+METHODS = {
+    "kmeans": _kmeans,
+    "hierarchical": _hierarchical,
+    "dbscan": _dbscan,
+    "divisive": _divisive,
+    "leader": _leader,
+    "gmm": _gmm,
+}

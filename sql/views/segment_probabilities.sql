@@ -1,0 +1,8 @@
+-- One row per entity and segment of a Gaussian mixture.
+CREATE TABLE segment_probabilities (
+    step VARCHAR,
+    version INTEGER,
+    entity VARCHAR,
+    segment INTEGER,
+    probability DOUBLE
+);
