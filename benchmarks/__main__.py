@@ -1,8 +1,8 @@
-"""Run the named suites, or all: `make benchmark SUITES="itemsets sequences"`."""
+"""Run the named suites, as in `make benchmark SUITES="rules kmeans"`, or `all`."""
 
 import sys
 
-from benchmarks import ingest, itemsets, rules, sequences
+from benchmarks import clustering, ingest, itemsets, rules, sequences
 from benchmarks.harness import compare
 
 LEAST_SPEEDUP = 2
@@ -13,11 +13,12 @@ SUITES = {
     "sequences": lambda: compare("sequences", sequences.cases(), LEAST_SPEEDUP),
     "constraints": sequences.run_constraints,
     "ingest": ingest.run_suite,
+    **clustering.SUITES,
 }
 
 if __name__ == "__main__":
-    names = sys.argv[1:] or list(SUITES)
+    names = list(SUITES) if sys.argv[1:] == ["all"] else sys.argv[1:] or ["itemsets", "sequences"]
     if unknown := set(names) - set(SUITES):
         sys.exit(f"No suite {', '.join(unknown)}. Choose from: {', '.join(SUITES)}.")
     if missed := [name for name in names if SUITES[name]() is False]:
-        sys.exit(f"\nResults differ, or a case is under 2x, in: {', '.join(missed)}.")
+        sys.exit(f"\nResults differ, or a case is too slow, in: {', '.join(missed)}.")

@@ -13,7 +13,14 @@ from lodeflow.cli.output import Destination, FormatOption, OutputOption
 from lodeflow.config.mining import Holdout, RuleSettings, SequenceSettings
 from lodeflow.config.mining_steps import Scope, TimeScope
 from lodeflow.config.models import HOW_TO_ADD_NN, has_nn_extra
-from lodeflow.config.sources import EventColumns, ItemChoice, Reading, TransactionColumns
+from lodeflow.config.segments import SegmentSettings
+from lodeflow.config.sources import (
+    EventColumns,
+    ItemChoice,
+    Reading,
+    TableColumns,
+    TransactionColumns,
+)
 from lodeflow.errors import BudgetError, LodeflowError
 
 STEP_FAILED, BAD_INPUT = 1, 2
@@ -228,6 +235,33 @@ def audience(
     Destination(format, output).write(
         audience_table(Project(project), step, pattern, pending=pending)
     )
+
+
+@app.command()
+@with_settings(
+    step=(SegmentSettings,),
+    columns=(TableColumns, TransactionColumns),
+    reading=(Reading, ItemChoice),
+)
+def segment(
+    file: FileArgument,
+    *,
+    kind: Annotated[
+        str | None,
+        typer.Option(help="The file's kind: transactions or table. Guessed if not given."),
+    ] = None,
+    profiles: Annotated[
+        bool, typer.Option("--profiles", help="Give a row per segment instead.")
+    ] = False,
+    format: FormatOption = None,
+    output: OutputOption = None,
+    **given: Given,
+) -> None:
+    """Segment the customers of a sales file, or the rows of any table, with no project."""
+    from lodeflow.cli.segmenting import segment_file
+
+    table = "segment_profiles" if profiles else "segments"
+    Destination(format, output).write(segment_file(table, file, kind, **given))
 
 
 def main() -> None:

@@ -13,7 +13,7 @@ from lodeflow.config.base import Settings
 
 Command = Callable[..., None]
 PANELS = {
-    "step": "Mining",
+    "step": "Settings",
     "columns": "Columns (guessed if not named)",
     "reading": "Reading the file",
 }
