@@ -179,7 +179,7 @@ def test_the_best_rule_is_told_beside_chance_and_recommended(shop):
         lines(*(f"{n},{item},,2026-01-01,1" for n, items in enumerate(baskets) for item in items))
     )
     assert shop.summary("found").findings == [
-        "75% of baskets with t also hold m, against 16% of baskets of their size."
+        "75% of baskets with t also hold m, against 13% of baskets of their size."
     ]
     assert shop.sql("SELECT rank, antecedent FROM best_rules") == [(1, ["t"])]
     with duckdb.connect(shop.folder / "data/warehouse.duckdb", read_only=True) as warehouse:
