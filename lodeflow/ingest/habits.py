@@ -65,7 +65,7 @@ def study_numbers(
     places = [place for place in places if cells.is_text(place)]
     if reading.decimal_mark or not places:
         return dict.fromkeys(places, reading.decimal_mark or "point")
-    numbers = ", ".join(map(cells.text, places))
+    numbers = ", ".join(f"rtrim({cells.text(place)}, '% ')" for place in places)
     found = cells.database.rows(
         script("staging/number_evidence", places=places, numbers=numbers, rows=rows)
     )

@@ -55,7 +55,7 @@ def load_table(
     database.execute(f"CREATE VIEW table_rows AS {' UNION ALL BY NAME '.join(parts)}")
     written = folder / "rows.parquet"
     database.write(
-        _typed_rows(database, source, names, [name for name, commas in marks if commas]), written
+        _typed_rows(cells, source, names, [name for name, commas in marks if commas]), written
     )
     stored = delivery.home / "parts" / f"{files.checksum(written)}.parquet"
     files.move_into_place(written, stored)
@@ -119,16 +119,30 @@ def _numeric_places(cells: Cells, rows: str, entity: int | None) -> list[int]:
     """The text columns in which every value is a number under one of the decimal marks."""
     places = [p for p in range(len(cells.grid.names)) if cells.is_text(p) and p != entity]
     tests = [
-        f"bool_and(coalesce(point_number(c{p}), comma_number(c{p})) NOTNULL OR is_missing(c{p}))"
-        for p in places
+        f"bool_and(fits_point({bare}) OR fits_comma({bare}) OR is_missing(c{p}))"
+        for p, bare in ((p, f"bare_number(rtrim(c{p}, '% '))") for p in places)
     ]
     verdicts = cells.database.rows(f"SELECT {', '.join(tests)} FROM ({rows})")[0] if places else ()
     return [place for place, is_numeric in zip(places, verdicts, strict=True) if is_numeric]
 
 
-def _typed_rows(
-    database: Database, source: Source, names: dict[str, str], with_commas: list[str]
-) -> str:
+def _as_time(cells: Cells, source: Source, column: str, name: str) -> str:
+    """A column that looks like dates as times, or as it is if some of it cannot be read."""
+    database, plain = cells.database, f"in_utc(plain_time({column}), {literal(source.timezone)})"
+    rows = f"SELECT {column} AS time_text FROM table_rows WHERE NOT is_missing({column})"
+    habit = habits.study_times(cells, rows, name, source, source.date_order)
+    if not habit.has_odd_spellings:
+        return plain
+    meanings = identifier(f"times of {column}")
+    reading = habit.date_order or "day_first"
+    database.execute(f"CREATE TABLE {meanings} AS SELECT text, {reading} AS time FROM times")
+    if database.rows(f"FROM {meanings} WHERE time IS NULL LIMIT 1"):
+        return column
+    return f"coalesce({plain}, (SELECT time FROM {meanings} WHERE text = found.{column}))"
+
+
+def _typed_rows(cells: Cells, source: Source, names: dict[str, str], with_commas: list[str]) -> str:
+    database = cells.database
     entity = f"x_{key(source.roles['entity'][0])}" if source.roles else None
     stored_types = database.columns("FROM table_rows")
     texts = [identifier(s) for s in names if stored_types[s] == "VARCHAR" and s != entity]
@@ -144,6 +158,9 @@ def _typed_rows(
     for stored, name in names.items():
         kind, value = types.get(stored, "VARCHAR"), identifier(stored)
         number = "comma_number" if stored in with_commas else "point_number"
-        value = value if kind == "VARCHAR" else f"nullif({number}({value}), 'nan')::{kind}"
+        if kind == "TIMESTAMP":
+            value = _as_time(cells, source, value, name)
+        elif kind != "VARCHAR":
+            value = f"nullif({number}(rtrim({value}, '% ')), 'nan')::{kind}"
         columns.append(f"{value} AS {identifier(name)}")
     return f"SELECT {', '.join(columns)} FROM table_rows AS found ORDER BY found.file, found.line"

@@ -9,11 +9,13 @@ from lodeflow.errors import InputError
 ID_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|guid|key)|id[\W_].*|entity|index|row[\W_]?(no|num|number)?)"
     r"|.*[a-z](Id|ID|Key)"
-    r"|(?i:(customer|cust|client|user|member|account|household|invoice|order|card|phone|zip|post)"
+    r"|(?i:(customer|cust|client|user|member|account|household|invoice|order|card|phone|zip|post"
+    r"|postal|store|shop|branch|product|item|employee)"
     r"[\W_]?(id|no|nr|num|number|code))"
 )
 FEW_ROWS = 100  # in which a column must be beyond doubt to pass for an id
 LEAST_SERIALS = 20
+MOSTLY = 0.95
 MICROSECONDS_A_DAY = 86_400e6
 
 
@@ -54,9 +56,23 @@ def looks_like_id(column: pl.Series) -> bool:
     return int(values.max()) - int(values.min()) < 1.5 * count  # type: ignore[arg-type]
 
 
+def _refuse_stray_words(column: pl.Series) -> None:
+    """A few words would silently turn a column of numbers into categories, or into an id."""
+    values = column.drop_nulls()
+    strays = values.filter(~values.str.contains(r"^[-+(\p{Sc} ]*\d[\d.,' ]*[)%\p{Sc}]?$"))
+    if 0 < len(strays) <= (1 - MOSTLY) * len(values):
+        raise InputError(
+            f'The column "{column.name}" holds numbers, but also "{strays[0]}" ({len(strays):,} '
+            "such "
+            "cells). Mend or blank them, or choose the other columns with `features`."
+        )
+
+
 def why_unusable(column: pl.Series, *, may_be_id: bool) -> str | None:
     if column.dtype.is_nested() or column.dtype == pl.Binary:
         return "not single values"
+    if column.dtype == pl.String and not ID_NAME.fullmatch(column.name):
+        _refuse_stray_words(column)
     if may_be_id and looks_like_id(column):
         return "an id"
     values = as_numbers(column).drop_nulls() if is_number(column) else as_words(column)

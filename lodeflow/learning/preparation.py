@@ -102,6 +102,8 @@ class Preparation(BaseModel):
         components: int | None = None,
     ) -> Self:
         """Learn from `table`, less the columns that tell nothing, and the ids among `maybe_ids`."""
+        if table.is_empty():
+            raise TooLittleDataError("The input has no rows.")
         reasons = {name: why_unusable(table[name], may_be_id=name in maybe_ids) for name in columns}
         fitted = cls(
             features=[

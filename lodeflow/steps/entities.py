@@ -30,6 +30,8 @@ def read_entities(version: Version) -> Entities:
         ).to_series()
         return Entities((order.cast(pl.Int64) + 1).alias("entity"), table[order], None)
     place = f'The column "{column}" of "{version.manifest.name}"'
+    if table[column].dtype.is_nested():
+        raise InputError(f"{place} says whose row it is, so it must hold single values.")
     if blanks := table[column].null_count():
         raise InputError(f"{place} says whose row it is, and is blank in {blanks:,} of them.")
     if len(repeated := table[column].filter(table[column].is_duplicated())):

@@ -21,7 +21,13 @@ def run(job: Job[SqlStep]) -> Result:
         query = re.sub(r";\s*(--[^\n']*\s*)*$", "", job.step.query)
         order = "" if ENDS_IN_AN_ORDER.search(query) else " ORDER BY ALL"
         try:
-            rows = database.frame(f"FROM (\n{query}\n){order}")
+            # Parquet and Polars share no interval type with DuckDB, so one becomes its days.
+            types = database.columns(f"FROM (\n{query}\n)")
+            spans = [identifier(name) for name, kind in types.items() if kind == "INTERVAL"]
+            days = ", ".join(f"epoch({span}) / 86400 AS {span}" for span in spans)
+            rows = database.frame(
+                f"SELECT *{f' REPLACE ({days})' * bool(spans)} FROM (\n{query}\n){order}"
+            )
         except QueryError as error:
             raise ConfigError(
                 f"query: {error.cause}",

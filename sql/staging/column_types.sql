@@ -1,7 +1,7 @@
 -- One row per text column of a table, with the narrowest type that loses nothing of any value.
 -- Leading zeros, a plus sign and very long digit strings mark ids.
 WITH cells AS (
-    SELECT DISTINCT name, trim(text) AS text
+    SELECT DISTINCT name, rtrim(trim(text), '% ') AS text
     FROM (UNPIVOT (SELECT {{ columns }} FROM table_rows) ON COLUMNS(*) INTO NAME name VALUE text)
     WHERE NOT is_missing(text)
 )
@@ -9,6 +9,7 @@ WITH cells AS (
 SELECT
     name,
     CASE
+        WHEN bool_and(regexp_matches(text, '^(\d{4}[-/.]\d\d?[-/.]\d|\d\d?[-/. ]+(\d\d?|\pL{3,}\.?)[-/. ](\d\d|\d{4})\b|\pL{3,}\.? \d\d?,? \d{4})')) THEN 'TIMESTAMP'
         WHEN bool_or(regexp_matches(text, '^[-+]?0\d|^\+|^\d{16,}$|^\d+[eE]\d+$|_') OR NOT isfinite(coalesce(if(list_contains($with_commas::VARCHAR[], name), comma_number(text), point_number(text)), 'nan'))) THEN 'VARCHAR'
         WHEN bool_and(regexp_full_match(text, '-?\d{1,15}')) THEN 'BIGINT'
         ELSE 'DOUBLE'

@@ -1,5 +1,7 @@
 """Basket, event and table sources."""
 
+from datetime import datetime
+
 import polars as pl
 import pytest
 
@@ -58,3 +60,14 @@ def test_libsvm_is_a_table(shop):
     shop.configure(kind="table", columns=None)
     shop.load("+1 1:0.5 3:2\n-1 2:1\n", "train")
     assert shop.sql("SELECT label, x1, x2, x3 FROM steps.sales") == [(1, 0.5, 0, 2), (-1, 0, 1, 0)]
+
+
+def test_dates_and_percentages_in_a_table_get_their_types(shop):
+    shop.configure(kind="table", columns=None)
+    shop.load(
+        "first;last;share;code\n2026-01-02;25.03.2026;4,5 %;20.2.2000\n;04.03.2026;5%;1.40.20\n"
+    )
+    assert shop.sql("FROM steps.sales") == [
+        (datetime(2026, 1, 2), datetime(2026, 3, 25), 4.5, "20.2.2000"),
+        (None, datetime(2026, 3, 4), 5, "1.40.20"),
+    ]

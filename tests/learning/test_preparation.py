@@ -66,3 +66,9 @@ def test_ids_are_known_by_name_or_by_content():
     assert looks_like_id(pl.Series("n", range(1000, 1100)))
     assert not looks_like_id(pl.Series("income", range(1000, 9000, 37)))
     assert not looks_like_id(pl.Series("age", range(18, 70)))
+
+
+def test_a_stray_word_among_numbers_is_named():
+    table = pl.DataFrame({"spend": [f"{n}.5" for n in range(40)] + ["unknown"]})
+    with pytest.raises(lf.LodeflowError, match='"spend" holds numbers, but also "unknown"'):
+        Preparation.fit(table, ["spend"], maybe_ids=["spend"])

@@ -1,7 +1,7 @@
 import pytest
 
 import lodeflow as lf
-from tests.shop import HEADER
+from tests.shop import HEADER, purchases
 
 SALES = HEADER + "1,tea,ann,2026-01-01,2,3\n2,jam,bob,2026-01-02,1,4\n3,jam,ann,2026-01-03,1,4\n"
 CUSTOMERS = {"customers": {"kind": "features", "input": "sales"}}
@@ -48,3 +48,10 @@ def test_steps_that_need_each_other_are_refused(shop):
     shop.configure(steps)
     with pytest.raises(lf.LodeflowError, match=r"steps\.a\.input: this step would need its own"):
         shop.load(SALES)
+
+
+def test_an_interval_becomes_its_days(shop):
+    shop.configure(
+        {"spans": {"kind": "sql", "input": "sales", "query": "SELECT INTERVAL 36 HOUR AS span"}}
+    )
+    assert shop.load(purchases(2)).sql("FROM steps.spans") == [(1.5,)]

@@ -140,7 +140,8 @@ def _counts(points: Floats, job: Job[SegmentsStep]) -> Sequence[int]:
                 f"k is {step.k}, but only {distinct:,} rows differ from each other."
             )
         return [step.k]
-    least, most = CUSTOMER_COUNTS if _noun(job.input) == "customer" else OTHER_COUNTS
+    columns = job.input.manifest.tables[job.input.manifest.main_table].columns
+    least, most = CUSTOMER_COUNTS if set(CUSTOMER_FEATURES) & set(columns) else OTHER_COUNTS
     most = step.max_k or max(most, step.min_k or 0)
     least = step.min_k or min(least, most)
     return range(min(least, distinct), min(most, distinct) + 1)
