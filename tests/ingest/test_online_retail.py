@@ -42,7 +42,9 @@ def test_the_known_answers(at_once):
         "count(*) - count(customer), round(sum(amount), 2), bool_or(customer LIKE '%.0') FROM "
         "transactions"
     ) == [(541_909, 25_900, 10_624, 135_080, Decimal("9747747.93"), False)]
-    assert at_once.summary("pairs").headline == "781 rules from 1,866 itemsets in 20,728 baskets"
+    assert at_once.summary("pairs").headline.startswith(
+        "781 rules from 1,866 itemsets in 20,728 baskets;"
+    )
 
 
 def test_letter_case_can_keep_items_apart(shop, days):
