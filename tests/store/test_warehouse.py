@@ -167,6 +167,7 @@ def test_a_fault_at_any_rename_leaves_whole_results_and_the_next_run_recovers(
 
 
 def test_ctrl_c_in_a_query_is_no_mere_failure():
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     timer = threading.Timer(0.3, signal.raise_signal, [signal.SIGINT])
     timer.start()
     with Database() as database, pytest.raises(KeyboardInterrupt):
