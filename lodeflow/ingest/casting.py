@@ -7,7 +7,7 @@ from lodeflow.ingest import habits
 from lodeflow.ingest.cells import Cells
 from lodeflow.ingest.habits import DateOrder, TimeHabit
 from lodeflow.ingest.readers import Roles
-from lodeflow.store.database import identifier, literal, script
+from lodeflow.store.database import identifier, literal, local_time, script
 
 NUMBER_ROLES = ("quantity", "price", "amount")
 MONEY = "DECIMAL(18, 6)"
@@ -168,12 +168,7 @@ class Casting:
         if place not in time_places[:1] or self.has_positions:
             part = self._id(place)
         else:  # By its meaning, since the next export may spell the date another way.
-            zone = self._source.timezone
-            local = (
-                "occurred_at"
-                if zone == "UTC"
-                else f"timezone({literal(zone)}, timezone('UTC', occurred_at))"
-            )
+            local = local_time("occurred_at", self._source.timezone)
             is_day = len(time_places) > 1 or getattr(self._source.columns, "takes_date", False)
             day = f"({local})::DATE" if is_day else local
             return f"replace(({day})::VARCHAR, ' 00:00:00', '')"

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from lodeflow.config.sources import ItemSource
 from lodeflow.ingest.casting import MONEY
-from lodeflow.store.database import Database, QueryError, identifier, literal, script
+from lodeflow.store.database import Database, QueryError, identifier, local_time, script
 
 ROLE_TYPES = {
     "transactions": {
@@ -39,9 +39,7 @@ def source_query(source: ItemSource, extras: dict[str, str], *, has_positions: b
     roles = {role: f"lines.{role}" for role in types if role not in unfilled}
     roles |= {"item": "spellings.item", "label": "spellings.label"}
 
-    zone = source.timezone
-    local = "lines.occurred_at"
-    local = local if zone == "UTC" else f"timezone({literal(zone)}, timezone('UTC', {local}))"
+    local = local_time("lines.occurred_at", source.timezone)
     meanings = roles | {
         "label": "trim(lines.label)",
         "time": "lines.position" if has_positions else local,

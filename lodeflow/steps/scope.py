@@ -17,7 +17,15 @@ from lodeflow.errors import ConfigError
 from lodeflow.ingest.grid import key
 from lodeflow.steps.job import Job
 from lodeflow.steps.naming import Naming
-from lodeflow.store.database import Database, QueryError, identifier, literal, parquet_scan, script
+from lodeflow.store.database import (
+    Database,
+    QueryError,
+    identifier,
+    literal,
+    local_time,
+    parquet_scan,
+    script,
+)
 
 BYTES_PER_LINE = 300  # as a frame, as codes, and in the kernels' indexes
 NO_GROUP = "(none)"
@@ -183,8 +191,9 @@ class _Chooser:
                     of_basket.format(f"nullif({identifier(columns[key(name)])}::VARCHAR, '')")
                 )
             else:
-                zone = literal(self._manifest.parameters["timezone"])
-                local = f"timezone({zone}, timezone('UTC', {of_basket.format('occurred_at')}))"
+                local = local_time(
+                    of_basket.format("occurred_at"), self._manifest.parameters["timezone"]
+                )
                 values.append(f"strftime({local}, {literal(CALENDAR[name])})")
         if segments := self._job.inputs.get("by_segment"):
             found = (

@@ -49,6 +49,11 @@ def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
+def local_time(utc: str, zone: str) -> str:
+    """In SQL, what the clocks of `zone` show at a stored time."""
+    return utc if zone == "UTC" else f"timezone({literal(zone)}, timezone('UTC', {utc}))"
+
+
 def parquet_scan(paths: Iterable[Path], *options: str) -> str:
     """A table function over exactly these files."""
     # DuckDB would read [ and * in a path as a glob, and a folder named `a=b` as a column.
