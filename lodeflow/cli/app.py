@@ -177,8 +177,7 @@ def rules(
     """Mine the strong rules of a file, with no project."""
     from lodeflow.cli.mining import mine_file
 
-    destination = Destination(format, output, RULE_COLUMNS)
-    destination.spare(file)
+    destination = Destination(format, output, RULE_COLUMNS, source=file)
     table = "itemsets" if itemsets else "rules"
     destination.write(
         mine_file("rules", table, file, kind, explain=explain, best=best and not itemsets, **given)
@@ -207,8 +206,7 @@ def sequences(
     """Mine the sequential patterns of a file, with no project."""
     from lodeflow.cli.mining import mine_file
 
-    destination = Destination(format, output, SEQUENCE_COLUMNS)
-    destination.spare(file)
+    destination = Destination(format, output, SEQUENCE_COLUMNS, source=file)
     table = "sequence_rules" if rules else "sequences"
     destination.write(
         mine_file("sequences", table, file, kind, explain=explain, best=best, **given)
@@ -261,7 +259,7 @@ def segment(
     from lodeflow.cli.segmenting import segment_file
 
     table = "segment_profiles" if profiles else "segments"
-    Destination(format, output).write(segment_file(table, file, kind, **given))
+    Destination(format, output, source=file).write(segment_file(table, file, kind, **given))
 
 
 def main() -> None:

@@ -48,9 +48,14 @@ class Destination:
     """Where a table goes. It is checked before the work that makes the table."""
 
     def __init__(
-        self, format: Format | None, path: Path | None, shown: Collection[str] = ()
+        self,
+        format: Format | None,
+        path: Path | None,
+        shown: Collection[str] = (),
+        *,
+        source: str | None = None,
     ) -> None:
-        """`shown` limits the columns on a terminal."""
+        """`shown` limits the columns on a terminal. The files of `source` are never overwritten."""
         self._path, self._shown = path, shown
         implied = FORMAT_OF_SUFFIX.get(path.suffix.lower()) if path else None
         if path and not (implied or format):
@@ -61,18 +66,9 @@ class Destination:
             raise ConfigError(f"{path} and --format {format} disagree. Give one of them.")
         if path and not path.parent.is_dir():
             raise ConfigError(f"There is no folder {path.parent} to write {path.name} in.")
+        if path and source and _is_among(path, source):
+            raise ConfigError(f"{path} is the input. Write to another file.")
         self._format = format or implied or "table"
-
-    def spare(self, source: str) -> None:
-        """Refuse to write over the input."""
-        from lodeflow.ingest.inbox import find_files
-
-        if (
-            self._path
-            and self._path.exists()
-            and any(self._path.samefile(file.path) for file in find_files(Path.cwd(), source))
-        ):
-            raise ConfigError(f"{self._path} is the input. Write to another file.")
 
     def write(self, table: "pl.DataFrame") -> None:
         if self._format == "table" and not self._path:
@@ -102,6 +98,14 @@ class Destination:
         else:
             sys.stdout.buffer.write(content.getbuffer())
             sys.stdout.buffer.flush()
+
+
+def _is_among(path: Path, source: str) -> bool:
+    from lodeflow.ingest.inbox import find_files
+
+    return path.exists() and any(
+        path.samefile(file.path) for file in find_files(Path.cwd(), source)
+    )
 
 
 def _with_plain_numbers(table: "pl.DataFrame") -> "pl.DataFrame":

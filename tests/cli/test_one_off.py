@@ -158,7 +158,10 @@ def test_explain_shows_each_levels_candidates(shop, cli, command, content, level
     ] == levels
 
 
-def test_the_input_is_never_overwritten(shop, cli):
+@pytest.mark.parametrize("command", ["rules", "sequences", "segment"])
+def test_the_input_is_never_overwritten(shop, cli, command):
     path = shop.deliver("a,b\nb\n")
-    assert cli("rules", path, "--min-count", 1, "-o", path).status == 2
+    status, _, err = cli(command, path, "-o", path)
+    assert status == 2
+    assert "is the input" in err
     assert path.read_text() == "a,b\nb\n"
