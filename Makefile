@@ -9,7 +9,7 @@ install: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	@echo "Installing the locked dependencies, which takes a few minutes the first time."
-	$(INSTALL) --editable ".[nn,postgres,dev]"
+	$(INSTALL) --editable ".[dask,nn,postgres,dev]"
 	touch $@
 
 demo: install

@@ -1,8 +1,11 @@
 """Run the named suites, as in `make benchmark SUITES="rules kmeans"`, or `all`."""
 
 import sys
+from importlib import import_module
+from pkgutil import iter_modules
 
-from benchmarks import clustering, ingest, itemsets, rules, sequences
+import benchmarks
+from benchmarks import ingest, itemsets, rules, sequences
 from benchmarks.harness import compare
 
 LEAST_SPEEDUP = 2
@@ -13,10 +16,12 @@ SUITES = {
     "sequences": lambda: compare("sequences", sequences.cases(), LEAST_SPEEDUP),
     "constraints": sequences.run_constraints,
     "ingest": ingest.run_suite,
-    **clustering.SUITES,
 }
 
 if __name__ == "__main__":
+    for module in iter_modules(benchmarks.__path__):
+        if module.name != "__main__":
+            SUITES |= getattr(import_module(f"benchmarks.{module.name}"), "SUITES", {})
     names = list(SUITES) if sys.argv[1:] == ["all"] else sys.argv[1:] or ["itemsets", "sequences"]
     if unknown := set(names) - set(SUITES):
         sys.exit(f"No suite {', '.join(unknown)}. Choose from: {', '.join(SUITES)}.")

@@ -1,0 +1,1 @@
+"""The commands. Each imports its machinery when it is called, so that the others start fast."""

@@ -1,0 +1,5 @@
+"""Training and scoring with no project."""
+
+import typer
+
+commands = typer.Typer()

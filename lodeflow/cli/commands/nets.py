@@ -1,0 +1,5 @@
+"""Looking at a neural net."""
+
+import typer
+
+commands = typer.Typer()

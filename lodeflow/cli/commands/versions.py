@@ -1,0 +1,5 @@
+"""Looking after the stored versions."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""Results as pictures."""
+
+import typer
+
+commands = typer.Typer()
