@@ -29,6 +29,10 @@ class TooLittleDataError(InputError):
     """Data that is sound, but not yet enough for a step."""
 
 
+class PassingError(LodeflowError):
+    """A fault that may well be gone in a moment, such as a locked file. Only these are retried."""
+
+
 class BudgetError(LodeflowError):
     """A result too large to deliver whole."""
 

@@ -6,9 +6,12 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import pytest
+from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
 from lodeflow.cli.app import main
+from lodeflow.cli.demo import write_demo
+from lodeflow.cli.running import run_project
 from tests.shop import Shop
 
 # Before Prefect is imported, so that no test touches the developer's own server or database.
@@ -68,6 +71,18 @@ def prefect_server():
 
     with embedded_server() as url, temporary_settings({PREFECT_API_URL: url}):
         yield url
+
+
+@pytest.fixture(scope="session")
+def demo_project(tmp_path_factory, worker_id, prefect_server):
+    """The folder of a finished demo, made once for all workers. Copy it before you change it."""
+    own = tmp_path_factory.getbasetemp()
+    folder = (own if worker_id == "master" else own.parent) / "demo"
+    with FileLock(folder.with_suffix(".lock")):
+        if not folder.exists():
+            write_demo(folder)
+            assert run_project(folder, []) == 0
+    return folder
 
 
 @pytest.fixture

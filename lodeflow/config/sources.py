@@ -8,6 +8,7 @@ from zoneinfo import available_timezones
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from lodeflow.config.base import Settings
+from lodeflow.config.checks import Checks
 from lodeflow.errors import suggest
 
 POSTGRES_SCHEMES = ("postgresql://", "postgres://")
@@ -145,6 +146,7 @@ class Source(Reading):
     query: str | None = None
     """The query to run on `database`."""
     columns: Columns | None = None
+    checks: Checks | None = Field(None, exclude=True)  # they decide nothing about the rows
 
     @property
     def roles(self) -> dict[str, tuple[str, ...]]:

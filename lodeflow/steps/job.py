@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
 from typing import Generic, TypeVar
 
@@ -25,6 +26,8 @@ class Job(Generic[S]):
     # Its own published versions, with the current one last. They are in no fingerprint, so they
     # may decide only what has to carry on from run to run, such as the ids of segments.
     earlier: Sequence[Version] = ()
+    # A folder, not yet made, that outlives a killed run and goes when this very job is committed.
+    checkpoints: Path | None = None
 
     @staticmethod
     def in_store(

@@ -1,14 +1,15 @@
 """The JSON documents of the store."""
 
-from datetime import UTC, datetime
-from typing import Any, Literal
+from datetime import UTC, date, datetime
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, StringConstraints
 
 FORMAT = 1
 
-VersionId = str  # a version's folder within data/, such as "artifacts/basket_rules/3"
-RunState = Literal["done", "unchanged", "reused", "waiting", "failed", "skipped"]
+# A version's folder within data/, such as "artifacts/basket_rules/3", and never one outside it.
+VersionId = Annotated[str, StringConstraints(pattern=r"^(loads|artifacts)/[\w-]+/\d+$")]
+RunState = Literal["done", "declined", "unchanged", "reused", "waiting", "failed", "skipped"]
 
 
 def now() -> datetime:
@@ -52,6 +53,9 @@ class Manifest(Record):
     checksums: dict[str, str]  # of the files in the version's own folder
     details: dict[str, Any]
     summary: Summary
+    as_of: date | None = None  # the past day that it rebuilds; such a version is never current
+    defers_to: VersionId | None = None  # the version that it was not good enough to replace
+    follows: VersionId | None = None  # the step's previous version when this one was made
 
 
 class Outcome(Record):
@@ -69,6 +73,8 @@ class RunRecord(Record):
     run: int
     started_at: datetime
     outcomes: list[Outcome] = []
+    as_of: date | None = None
+    prefect_url: str | None = None  # its page in Prefect's UI, if a lasting server recorded it
 
 
 class State(Record):
@@ -77,5 +83,24 @@ class State(Record):
     format: int = FORMAT
     last_run: int = 0
     current: dict[str, VersionId] = {}
+    # A version that a run makes current again moves to the end, so `rollback` can retrace them.
     kept: list[VersionId] = []
+    pins: dict[str, VersionId] = {}
+    # What each source's next load adds to, whatever is pinned or has left lodeflow.yaml.
+    loaded: dict[str, VersionId] = {}
     failures: dict[str, str] = {}
+    waiting: dict[str, str] = {}
+    damaged: list[VersionId] = []  # as found by `verify`, for the next run to repair
+    retired: dict[VersionId, datetime] = {}  # unpublished at that time, and not yet deleted
+
+    def versions_of(self, name: str) -> list[VersionId]:
+        """The kept versions of a source or step."""
+        return [id for id in self.kept if name_of(id) == name]
+
+
+def name_of(id: VersionId) -> str:
+    return id.split("/")[1]
+
+
+def number_of(id: VersionId) -> int:
+    return int(id.split("/")[2])

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from lodeflow.store.records import Summary
+from lodeflow.store.records import Summary, VersionId
 
 if TYPE_CHECKING:
     import polars as pl
@@ -28,3 +28,5 @@ class Result:
     summary: Summary
     details: dict[str, Any] = field(default_factory=dict)
     files: dict[str, bytes] = field(default_factory=dict)
+    # An earlier version of the step that stays current, while this one goes into history.
+    defers_to: VersionId | None = None

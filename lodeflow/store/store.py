@@ -117,6 +117,7 @@ class Store:
                 checksums={path.name: files.checksum(path) for path in sorted(folder.iterdir())},
                 details=result.details,
                 summary=result.summary,
+                defers_to=result.defers_to,
             )
             (folder / "manifest.json").write_text(manifest.model_dump_json(indent=1), "utf-8")
             files.move_into_place(folder, self.root / id)
