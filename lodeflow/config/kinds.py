@@ -2,7 +2,8 @@
 
 from lodeflow.config.features import FeaturesStep
 from lodeflow.config.mining_steps import RulesStep, SequencesStep
-from lodeflow.config.models import CnnStep, ScoreStep, SvmStep
+from lodeflow.config.models import ScoreStep, SvmStep
+from lodeflow.config.nets import CnnStep
 from lodeflow.config.segments import SegmentsStep
 from lodeflow.config.sql import SqlStep
 from lodeflow.config.steps import Step

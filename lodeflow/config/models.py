@@ -41,18 +41,6 @@ class SvmStep(ModelStep):
     """The RBF kernel's inverse width; `auto` tunes it."""
 
 
-class CnnStep(ModelStep):
-    epochs: int = Field(30, ge=1)
-    """Passes over the training rows. The weights of the best one are kept."""
-
-    def problems(self, inputs: Mapping[str, Node]) -> Iterator[str]:
-        yield from super().problems(inputs)
-        if self.features:
-            yield "features: a cnn reads weekly histories, not columns."
-        if not has_nn_extra():
-            yield f"kind: a cnn needs PyTorch, so {HOW_TO_ADD_NN}."
-
-
 class ScoreStep(Step):
     accepts: ClassVar = {"input": TABLE_KINDS, "model": ("svm", "cnn", "segments")}
 
