@@ -1,26 +1,51 @@
-"""The one thread pool on which all `nogil` kernels run.
+"""The one thread pool on which all `nogil` kernels run, and the thread counts of the libraries.
 
 Numba's own `parallel=True` aborts the process when two threads enter it at once, so kernels are
 serial, and callers merge their results in a fixed order.
 """
 
 import os
+import sys
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from functools import cache
 from itertools import pairwise
 
+from lodeflow import machine
+
+# Libraries read these once, when they load or first compute.
+VARIABLES = (
+    "POLARS_MAX_THREADS",
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+)
+
+_limit: int | None = None
+_own_pool: ContextVar[ThreadPoolExecutor | None] = ContextVar("own_pool", default=None)
+
+
+def limit() -> int:
+    """The number of threads that this process may use."""
+    return _limit or machine.cores()
+
 
 def thread_count() -> int:
-    """The number of cores that this process may use."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """The number of threads that the caller's work may use."""
+    return 1 if _own_pool.get() else limit()
+
+
+def pool() -> ThreadPoolExecutor:
+    """The shared pool. Work that runs on it must not wait for other work on it."""
+    return _own_pool.get() or _shared_pool(thread_count())
 
 
 @cache
-def pool() -> ThreadPoolExecutor:
-    """The shared pool. Work that runs on it must not wait for other work on it."""
-    return ThreadPoolExecutor(thread_count(), thread_name_prefix="lodeflow")
+def _shared_pool(size: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(size, thread_name_prefix="lodeflow")
 
 
 def split(count: int, pieces_per_thread: int = 1) -> list[tuple[int, int]]:
@@ -30,6 +55,50 @@ def split(count: int, pieces_per_thread: int = 1) -> list[tuple[int, int]]:
     return [(first, stop) for first, stop in pairwise(bounds) if first < stop]
 
 
+@contextmanager
+def on_one_thread() -> Iterator[None]:
+    """Keep the block's work to one thread, for work that runs side by side with its like."""
+    with ThreadPoolExecutor(1, thread_name_prefix="lodeflow") as own:
+        token = _own_pool.set(own)
+        try:
+            yield
+        finally:
+            _own_pool.reset(token)
+
+
+@contextmanager
+def at_most(count: int) -> Iterator[None]:
+    """Hold the kernels and the libraries, loaded or still to be, to so many threads."""
+    global _limit
+    from threadpoolctl import threadpool_limits
+
+    with ExitStack() as undo:
+        for name in VARIABLES:
+            undo.callback(_set_variable, name, os.environ.get(name))
+            _set_variable(name, str(count))
+        undo.enter_context(threadpool_limits(count))
+        if polars := sys.modules.get("polars"):
+            polars.Config.reload_env_vars()  # which is in time until it first computes
+        if torch := sys.modules.get("torch"):
+            undo.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(count)
+        if arrow := sys.modules.get("pyarrow"):
+            undo.callback(arrow.set_cpu_count, arrow.cpu_count())
+            arrow.set_cpu_count(count)
+        before, _limit = _limit, count
+        try:
+            yield
+        finally:
+            _limit = before
+
+
+def _set_variable(name: str, value: str | None) -> None:
+    if value is None:
+        os.environ.pop(name, None)
+    else:
+        os.environ[name] = value
+
+
 if hasattr(os, "register_at_fork"):
     # A forked child inherits the pool without its threads, and would wait for them for ever.
-    os.register_at_fork(after_in_child=pool.cache_clear)
+    os.register_at_fork(after_in_child=_shared_pool.cache_clear)

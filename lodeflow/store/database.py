@@ -14,13 +14,16 @@ from uuid import uuid4
 
 import duckdb
 
-from lodeflow.errors import LodeflowError
+from lodeflow import resources
+from lodeflow.errors import BudgetError, LodeflowError
 
 if TYPE_CHECKING:
     import polars as pl
     import pyarrow as pa
 
 ROW_GROUP = 122_880
+SHARE_OF_BUDGET = 0.6  # DuckDB counts neither its results nor all of its own buffers
+BYTES_PER_THREAD = 125_000_000  # the least with which it can spill
 SESSION_SETTINGS = """
     SET TimeZone = 'UTC';
     SET enable_progress_bar = false;
@@ -81,10 +84,15 @@ class Database:
     """A private in-memory DuckDB, or with `path` a read-only view of a database file."""
 
     def __init__(self, path: Path | None = None) -> None:
+        spill = Path(resources.scratch_root() or tempfile.gettempdir(), f"lodeflow-{uuid4().hex}")
         settings: dict[str, Any] = {
             "autoinstall_known_extensions": False,
-            "temp_directory": str(Path(tempfile.gettempdir(), f"lodeflow-{uuid4().hex}")),
+            "temp_directory": str(spill),
         }
+        if resources.current():
+            memory = int(SHARE_OF_BUDGET * resources.memory_budget())
+            settings["threads"] = max(1, min(resources.thread_share(), memory // BYTES_PER_THREAD))
+            settings["memory_limit"] = f"{memory}B"
         with _translated():
             self._connection = duckdb.connect(path or ":memory:", bool(path), settings)
         self.execute(SESSION_SETTINGS)
@@ -129,6 +137,14 @@ class Database:
             )
             return table
 
+    @contextmanager
+    def relation(
+        self, sql: str, parameters: Parameters = None
+    ) -> Iterator[duckdb.DuckDBPyRelation | None]:
+        """The rows of the last statement, if it gives any, not yet computed."""
+        with _translated():
+            yield self._connection.sql(sql, params=parameters)
+
     def arrow(self, sql: str) -> "pa.Table":
         with _translated():
             return self._connection.sql(sql).to_arrow_table(ROW_GROUP)
@@ -148,9 +164,9 @@ class Database:
         """Make a frame, an Arrow table or an Arrow stream queryable."""
         self._connection.register(name, table)
 
-    def write(self, sql: str, path: Path) -> None:
+    def write(self, sql: str, path: Path, parameters: Parameters = None) -> None:
         """Save a query's rows as Parquet."""
-        self.execute(f"COPY (\n{sql}\n) TO {literal(path)} (FORMAT parquet)")
+        self.execute(f"COPY (\n{sql}\n) TO {literal(path)} (FORMAT parquet)", parameters)
 
 
 def _fit_for_polars(relation: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
@@ -172,5 +188,11 @@ def _translated() -> Iterator[None]:
         if "interrupted" in str(error).lower():  # how DuckDB reports Ctrl-C
             raise KeyboardInterrupt from None
         raise
+    except duckdb.OutOfMemoryException:
+        raise BudgetError(
+            f"A query needs more memory than the limit of "
+            f"{resources.size_in_words(resources.memory_limit())} leaves for it, even with the "
+            "disk's help. Raise `memory_limit`, or lower `threads`."
+        ) from None
     except duckdb.Error as error:
         raise QueryError(str(error)) from None
