@@ -52,7 +52,9 @@ def declared(name: str) -> View:
     text = script(name)
     shared = {} if name == "catalog/shared_columns" else declared("catalog/shared_columns").columns
     columns = {
-        column: Column(kind, _prose(comment) or (shared[column].comment if column in shared else ""))
+        column: Column(
+            kind, _prose(comment) or (shared[column].comment if column in shared else "")
+        )
         for column, kind, comment in COLUMN.findall(text)
     }
     return View(_last_part(name), _leading_comment(text), columns)
