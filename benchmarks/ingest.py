@@ -11,9 +11,9 @@ from tempfile import TemporaryDirectory
 
 import duckdb
 
-from lodeflow.ingest.load import load
 from lodeflow.project import Project
 from lodeflow.run import start_run
+from lodeflow.work import perform
 
 COPIES = 10
 ROUNDS = 3
@@ -54,8 +54,9 @@ def ingest(folder: Path) -> None:
     """All that `lodeflow run` does for a source, short of starting Prefect."""
     project = Project(folder)
     with start_run(project) as run:
-        for name in run.due():
-            run.finish(name, load(project.delivery(name, run.state)).id)
+        for order in run.ready():
+            run.begin(order)
+            run.finish(order.name, perform(order).id)
         run.publish()
 
 

@@ -27,6 +27,13 @@ START_SECONDS = 300
 STOP_SECONDS = 20
 STARTING = "Starting Prefect"
 
+_passing_urls: set[str] = set()
+
+
+def is_lasting() -> bool:
+    """Whether the server in use will still be there after the run."""
+    return get_current_settings().api.url not in _passing_urls
+
 
 @contextmanager
 def prefect_api() -> Iterator[None]:
@@ -41,6 +48,7 @@ def prefect_api() -> Iterator[None]:
         yield
         return
     with embedded_server() as url, temporary_settings({PREFECT_API_URL: url}):
+        _passing_urls.add(url)
         try:
             yield
         finally:

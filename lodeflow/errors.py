@@ -37,6 +37,12 @@ class BudgetError(LodeflowError):
     """A result too large to deliver whole."""
 
 
+def in_words(error: BaseException) -> str:
+    """Its message, after its type's name unless it was written for users."""
+    is_known = isinstance(error, LodeflowError | OSError)
+    return str(error) if is_known else f"{type(error).__name__}: {error}"
+
+
 def nearest(name: str, valid: Iterable[str]) -> str | None:
     """The valid name that `name` is most likely a slip for."""
     by_folded = {candidate.casefold(): candidate for candidate in valid}

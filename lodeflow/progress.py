@@ -23,6 +23,7 @@ class Listener:
 
 _NOBODY = Listener()
 _listener = ContextVar("listener", default=_NOBODY)
+_subject: ContextVar[str | None] = ContextVar("subject", default=None)
 
 
 @contextmanager
@@ -33,6 +34,20 @@ def listening(listener: Listener) -> Iterator[None]:
         yield
     finally:
         _listener.reset(token)
+
+
+@contextmanager
+def working_on(name: str) -> Iterator[None]:
+    """Say whose the reports inside the block are, since steps run side by side."""
+    token = _subject.set(name)
+    try:
+        yield
+    finally:
+        _subject.reset(token)
+
+
+def subject() -> str | None:
+    return _subject.get()
 
 
 def listener() -> Listener:

@@ -2,24 +2,35 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
-from lodeflow import progress
+from lodeflow import progress, resources
 from lodeflow.config.sources import Source
-from lodeflow.errors import ConfigError, InputError, LodeflowError, TooLittleDataError
-from lodeflow.plan import input_versions, judge
+from lodeflow.errors import ConfigError, InputError, LodeflowError, TooLittleDataError, in_words
+from lodeflow.operations.checks import enforce_checks
+from lodeflow.plan import has_clock, held_version, in_force, input_versions, judge
 from lodeflow.project import Project, inputs_of
+from lodeflow.store import retention
 from lodeflow.store.catalog import publish_catalog
+from lodeflow.store.integrity import Inspector
 from lodeflow.store.records import Outcome, RunRecord, RunState, State, VersionId, now
+from lodeflow.work import Order
+
+EARLIER_VERSIONS = 12  # how far back a step or a check can look
+TEXT_PER_STORED_BYTE = 5
 
 
 @dataclass(frozen=True)
 class Report:
     """What a run did."""
 
-    outcomes: list[Outcome]
+    record: RunRecord
     notes: list[str]
+
+    @property
+    def outcomes(self) -> list[Outcome]:
+        return self.record.outcomes
 
     @property
     def failures(self) -> list[Outcome]:
@@ -30,67 +41,164 @@ class RunFailedError(LodeflowError):
     """Some steps failed. The others' results are published."""
 
     def __init__(self, report: Report) -> None:
-        super().__init__(
-            "; ".join(f"{failed.step}: {failed.message}" for failed in report.failures)
-        )
+        super().__init__(report)
         self.report = report
+
+    def __str__(self) -> str:
+        return "; ".join(f"{failed.step}: {failed.message}" for failed in self.report.failures)
 
 
 class Run:
     """Made by `start_run`, which holds the store's lock for it."""
 
     def __init__(self, project: Project) -> None:
-        self.project = project
+        self.project, self._store, self._request = project, project.store, project.request
         self.state = project.store.state()
-        self._record = RunRecord(run=self.state.last_run + 1, started_at=now())
+        self.record = RunRecord(
+            run=self.state.last_run + 1, started_at=now(), as_of=self._request.as_of
+        )
+        self.damaged = Inspector(self._store).suspects(self.state)
+        self._names = project.in_order()
+        self._due: dict[str, Order] = {}
+        self._began: dict[str, float] = {}
+        self._outcomes: dict[str, Outcome] = {}
         self._settled: dict[str, VersionId] = {}
-        self._began = time.monotonic()
+        self._beyond_repair: dict[VersionId, str] = {}
+        self._notes: list[str] = []
 
-    def due(self) -> Iterator[str]:
-        """The names that need work, in order. Each must be `finish`ed before the next is taken."""
-        for name in self.project.in_order():
-            self._began = time.monotonic()
-            needs = inputs_of(self.project.nodes[name]).values()
-            if missing := [needed for needed in needs if needed not in self._settled]:
-                self._note(name, "skipped", message=f"{missing[0]} has no new result")
-            elif version := judge(self.project, self.state, name, self._settled).version:
-                self._note(name, "reused", version)
-            else:
-                progress.listener().begin(name)
-                yield name
+    def repair(self) -> None:
+        """Mend or unpublish the `damaged` versions, before anything reads them."""
+        from lodeflow.operations.repair import repair
 
-    def inputs(self, name: str) -> dict[str, VersionId]:
-        return input_versions(self.project, name, self._settled)
+        progress.listener().begin("repair")
+        self.state, self._beyond_repair, notes = repair(self.project, self.state, self.damaged)
+        self._store.save(self.state)
+        progress.listener().end("repair", "done")
+        self._notes += notes
+
+    def ready(self) -> list[Order]:
+        """The work that can begin now. Whatever needs none is settled on the way."""
+        for name in self._names:
+            if name not in self._outcomes and name not in self._due:
+                self._consider(name)
+        return [order for name, order in self._due.items() if name not in self._began]
+
+    def has_room_for(self, order: Order) -> bool:
+        """Whether the cores and the memory can take it beside the work that has begun."""
+        running = [name for name in self._began if name not in self._outcomes]
+        sizes = (self._input_bytes(name) for name in [order.name, *running])
+        return not running or len(running) < min(map(resources.steps_at_once, sizes))
+
+    def begin(self, order: Order) -> None:
+        self._began[order.name] = time.monotonic()
+        progress.listener().begin(order.name)
 
     def finish(self, name: str, result: VersionId | BaseException) -> None:
         if isinstance(result, str):
-            outcome = self._note(name, "done", result)
-        elif isinstance(result, TooLittleDataError) and name not in self.state.current:
-            # A young shop's nightly job is not broken; the step starts once there is enough.
-            outcome = self._note(name, "waiting", message=str(result))
+            self._settle(name, "done", result)
         else:
-            is_known = isinstance(result, LodeflowError | OSError)
-            message = str(result) if is_known else f"{type(result).__name__}: {result}"
-            outcome = self._note(name, "failed", message=message)
-            is_source = isinstance(self.project.nodes[name], Source)
-            outcome.is_bad_input = isinstance(result, ConfigError) or (
-                is_source and isinstance(result, InputError)
-            )
-        progress.listener().end(name, outcome.state)
+            self._fail(name, result)
+        progress.listener().end(name, self._outcomes[name].state)
 
     def publish(self) -> Report:
         """Make all of the run's results current at once. A step that failed keeps its last."""
-        names, before = self.project.nodes, self.state
-        failures = {name: why for name, why in before.failures.items() if name not in self._settled}
-        failures |= {o.step: str(o.message) for o in self._record.outcomes if o.state == "failed"}
-        state = State(
-            last_run=self._record.run,
-            current={n: id for n, id in (before.current | self._settled).items() if n in names},
-            kept=list(dict.fromkeys([*before.kept, *self._settled.values()])),
-            failures={name: why for name, why in failures.items() if name in names},
+        self.record.outcomes = [self._outcomes[name] for name in self._names]
+        state = self.state if self._request.as_of else self._with_results(self.state)
+        made = [outcome.version for outcome in self.record.outcomes if outcome.version]
+        kept = list(dict.fromkeys([*state.kept, *made]))
+        state = state.model_copy(update={"last_run": self.record.run, "kept": kept})
+        state, _ = retention.delete_overdue(self._store, state)
+        self._store.save(state, self.record)
+        notes = [*self._notes, *publish_catalog(self._store, state)]
+        if not self._request.as_of:
+            finished = (name for name in self._settled if name not in self.state.pins)
+            homes = (self._store.home(name, self.project.nodes[name]) for name in finished)
+            retention.delete_unpublished(self._store, state, homes)
+        return Report(self.record, notes)
+
+    def _consider(self, name: str) -> None:
+        project, state, node = self.project, self.state, self.project.nodes[name]
+        is_held = bool(held_version(project, state, name)) or name in project.models_to_keep()
+        needs = () if is_held else inputs_of(node).values()
+        if any(needed not in self._outcomes for needed in needs):
+            return
+        if missing := [needed for needed in needs if needed not in self._settled]:
+            self._note(name, "skipped", message=f"{missing[0]} has no new result")
+            return
+        try:
+            version = judge(project, state, name, self._settled).version
+            if isinstance(node, Source) and not is_held:
+                self._check_source(name, node, version)
+            if not version and is_held:
+                raise TooLittleDataError("It has not been trained yet, which takes a full run.")
+        except (LodeflowError, OSError) as error:
+            self._fail(name, error)
+            return
+        if version:
+            self._settle(name, "reused", version)
+        else:
+            inputs = input_versions(project, name, self._settled)
+            earlier, pinned = self._earlier(name), state.pins.get(name)
+            self._due[name] = Order(
+                project.folder, name, node, self._request, project.settings, inputs, earlier, pinned
+            )
+
+    def _check_source(self, name: str, source: Source, unchanged: VersionId | None) -> None:
+        self.project.remember_checksums(name)
+        harm = self._beyond_repair.get(self.state.loaded.get(name, ""))
+        if harm and not self.project.delivery(name, self.state).settings_changed:
+            raise LodeflowError(harm)
+        if unchanged and source.checks and not (self._request.skip_checks or self._request.as_of):
+            earlier = list(map(self._store.version, self._earlier(name)))
+            enforce_checks(source, self._store.version(unchanged), earlier)
+
+    def _earlier(self, name: str) -> list[VersionId]:
+        """The versions that lead up to the next one: those of past days for a past day."""
+        node, state = self.project.nodes[name], self.state
+        is_source = isinstance(node, Source)
+        day = None if is_source else self._request.as_of
+        last = None if day else (state.loaded if is_source else state.current).get(name)
+        earlier: list[VersionId] = []
+        for id in dict.fromkeys(filter(None, [last, *reversed(state.versions_of(name))])):
+            manifest = self._store.version(id).manifest
+            is_before = manifest.as_of < day if manifest.as_of and day else manifest.as_of == day
+            if id == last and is_source:
+                earlier.append(id)
+            elif is_before and manifest.kind == node.kind:
+                earlier += [id] if id == last or not manifest.defers_to else []
+            if len(earlier) == EARLIER_VERSIONS:
+                break
+        return earlier[::-1] if last or not is_source else []
+
+    def _input_bytes(self, name: str) -> int:
+        if isinstance(self.project.nodes[name], Source):
+            with suppress(LodeflowError, OSError):  # its own task will say what is wrong
+                arrivals = self.project.delivery(name, self.state).arrivals
+                return sum(file.path.stat().st_size for file in arrivals) // TEXT_PER_STORED_BYTE
+        return sum(self._store.version(id).size for id in self._due[name].inputs.values())
+
+    def _settle(self, name: str, state: RunState, version: VersionId) -> None:
+        self._settled[name] = in_force(self._store, self.state, version)
+        if state == "done" and self._settled[name] != version:
+            state = "declined"
+        else:
+            version = self._settled[name]
+            state = "unchanged" if version == self.state.current.get(name) else state
+        self._note(name, state, version)
+        stored = self._store.version(version)
+        if self._request.as_of and stored.is_source and not has_clock(stored):
+            self._notes.append(f"{name} has no dates, so it was used as it is today.")
+
+    def _fail(self, name: str, error: BaseException) -> None:
+        is_young = self._request.as_of or name not in self.state.current
+        if isinstance(error, TooLittleDataError) and is_young:
+            # A young shop's nightly job is not broken; the step starts once there is enough.
+            self._note(name, "waiting", message=str(error))
+            return
+        is_source = isinstance(self.project.nodes[name], Source)
+        self._note(name, "failed", message=in_words(error)).is_bad_input = isinstance(
+            error, (ConfigError, InputError) if is_source else ConfigError
         )
-        self.project.store.save(state, self._record)
-        return Report(self._record.outcomes, publish_catalog(self.project.store, state))
 
     def _note(
         self,
@@ -99,19 +207,41 @@ class Run:
         version: VersionId | None = None,
         message: str | None = None,
     ) -> Outcome:
-        if version:
-            self._settled[name] = version
-            state = "unchanged" if version == self.state.current.get(name) else state
-        seconds = round(time.monotonic() - self._began, 3)
+        seconds = round(time.monotonic() - self._began[name], 3) if name in self._began else 0
         outcome = Outcome(step=name, state=state, seconds=seconds, version=version, message=message)
-        self._record.outcomes.append(outcome)
+        self._outcomes[name] = outcome
         return outcome
+
+    def _with_results(self, before: State) -> State:
+        nodes, outcomes = self.project.nodes, self._outcomes.values()
+        state = before.with_current(self._settled)
+
+        def troubles(earlier: dict[str, str], kind: RunState) -> dict[str, str]:
+            lasting = {n: why for n, why in earlier.items() if n not in self._settled}
+            found = lasting | {o.step: str(o.message) for o in outcomes if o.state == kind}
+            return {name: why for name, why in found.items() if name in nodes}
+
+        loaded = {
+            name: id
+            for name, id in self._settled.items()
+            if isinstance(nodes[name], Source) and name not in state.pins
+        }
+        # A pin outlasts its step's absence from lodeflow.yaml, and so its version stays current.
+        staying = nodes.keys() | state.pins.keys()
+        return state.model_copy(
+            update={
+                "current": {name: id for name, id in state.current.items() if name in staying},
+                "loaded": state.loaded | loaded,
+                "failures": troubles(state.failures, "failed"),
+                "waiting": troubles(state.waiting, "waiting"),
+            }
+        )
 
 
 @contextmanager
 def start_run(project: Project) -> Iterator[Run]:
     """Check the project, and wait to be its only run."""
-    project.check()
-    with project.store.lock():
-        project.remember_checksums()
-        yield Run(project)
+    with resources.limited(project.settings, project.store.scratch):
+        project.check()
+        with project.store.lock():
+            yield Run(project)

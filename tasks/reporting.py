@@ -1,16 +1,43 @@
-"""What tasks write to Prefect's logs."""
+"""What tasks show in Prefect's logs and artifacts."""
+
+import re
+from pathlib import Path
 
 from prefect import get_run_logger
+from prefect.artifacts import create_markdown_artifact
 
+from lodeflow.project import Project
+from lodeflow.run import Report
+from lodeflow.store.records import name_of, number_of
 from lodeflow.store.version import Version
 
 
-def report(version: Version) -> None:
+def report(project: Path, version: Version) -> None:
     summary = version.manifest.summary
-    lines = [summary.headline, *summary.findings, *summary.notes]
-    get_run_logger().info("Version %d: %s", version.manifest.version, "\n".join(lines))
+    lines = [f"Version {version.manifest.version}: {summary.headline}"]
+    lines += [*summary.findings, *summary.warnings, *summary.notes]
+    get_run_logger().info("%s", "\n".join(lines))
+    _show(f"{project.name}-{name_of(version.id)}", lines)
 
 
-def warn(notes: list[str]) -> None:
-    for note in notes:
-        get_run_logger().warning("%s", note)
+def report_run(project: Project, report: Report) -> None:
+    """Every source and step, those that needed no task too."""
+    lines = []
+    for outcome in report.outcomes:
+        detail = f"version {number_of(outcome.version)}" if outcome.version else outcome.message
+        lines.append(f"{outcome.step}: {outcome.state}, {detail}")
+    get_run_logger().info("%s", "\n".join(lines))
+    _show(project.folder.name, lines)
+
+
+def warn(note: str) -> None:
+    get_run_logger().warning("%s", note)
+
+
+def _show(title: str, lines: list[str]) -> None:
+    # Indented as code, so that no item's name is read as Markdown or HTML.
+    block = "\n".join(f"    {line}" for line in "\n".join(lines).splitlines())
+    try:
+        create_markdown_artifact(block, key=re.sub(r"[^a-z0-9]+", "-", title.lower()))
+    except Exception as error:  # the work is done, and must not fail for its summary's sake
+        warn(f"The summary was not saved in Prefect: {error}")

@@ -81,7 +81,7 @@ def demo_project(tmp_path_factory, worker_id, prefect_server):
     with FileLock(folder.with_suffix(".lock")):
         if not folder.exists():
             write_demo(folder)
-            assert run_project(folder, []) == 0
+            assert run_project(folder) == 0
     return folder
 
 

@@ -9,12 +9,9 @@ from datetime import datetime, timedelta
 import polars as pl
 
 import lodeflow as lf
-from lodeflow.config.steps import Step
-from lodeflow.ingest.load import load
-from lodeflow.plan import fingerprint
-from lodeflow.project import Project
-from lodeflow.run import start_run
-from lodeflow.steps.job import Job
+from lodeflow.project import Project, Request
+from lodeflow.run import RunFailedError, start_run
+from lodeflow.work import perform
 
 SALES_COLUMNS = {
     "basket": "Order",
@@ -32,13 +29,14 @@ class Shop:
         self.folder = folder
         self.inbox = folder / "data/inbox"
         self.inbox.mkdir(parents=True)
+        self.settings = {"retry_after": []}
         self.configure()
 
     def configure(self, steps=None, **source):
         """One source, `sales`. A setting of None is left out."""
         source = {"kind": "transactions", "path": "data/inbox", "columns": SALES_COLUMNS} | source
         source = {key: value for key, value in source.items() if value is not None}
-        document = {"sources": {"sales": source}, "steps": steps or {}}
+        document = {"sources": {"sales": source}, "steps": steps or {}} | self.settings
         (self.folder / "lodeflow.yaml").write_text(json.dumps(document))
 
     def deliver(self, content, name="sales.csv"):
@@ -51,22 +49,18 @@ class Shop:
         os.utime(path, (time.time() - 60,) * 2)
         return path
 
-    def update(self):
+    def update(self, **request):
         """A run in which any error is raised. The tests of `lodeflow run` go through Prefect."""
-        project = Project(self.folder)
-        store = project.store
-        with start_run(project) as run:
-            for name in run.due():
-                node, inputs = project.nodes[name], run.inputs(name)
-                if isinstance(node, Step):
-                    result = Job.in_store(store, name, node, inputs).run()
-                    version = store.commit(
-                        name, node, fingerprint(store, node, inputs), inputs, result
-                    )
-                else:
-                    version = load(project.delivery(name, run.state))
-                run.finish(name, version.id)
-            return run.publish()
+        with start_run(Project(self.folder, Request(**request))) as run:
+            if run.damaged:
+                run.repair()
+            while orders := run.ready():
+                run.begin(orders[0])
+                run.finish(orders[0].name, perform(orders[0]).id)
+            report = run.publish()
+        if report.failures:
+            raise RunFailedError(report)
+        return report
 
     def load(self, content, name="sales.csv"):
         self.deliver(content, name)

@@ -1,26 +1,19 @@
 """The `lodeflow` program."""
 
 import sys
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from lodeflow import __version__
-from lodeflow.cli.commands import learning, mining, nets, project, queries, versions, viewing
 from lodeflow.cli.console import out, tell
 from lodeflow.errors import BudgetError, LodeflowError
 
 STEP_FAILED, BAD_INPUT = 1, 2
 
-app = typer.Typer(
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode="markdown",
-)
-
-for group in (project, queries, viewing, versions, mining, learning, nets):
-    app.add_typer(group.commands)
+# The modules of lodeflow.cli.commands, in the order of the help. The first must start fastest.
+GROUPS = ("queries", "project", "viewing", "versions", "mining", "learning", "nets")
 
 
 def _print_version(asked: bool) -> None:
@@ -29,7 +22,6 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def lodeflow(
     _: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
@@ -38,9 +30,26 @@ def lodeflow(
     """Rules, sequences, segments and models from a shop's sales, as versioned tables."""
 
 
+def make_app(command: str | None = None) -> typer.Typer:
+    """With the groups up to the one that has `command`, since each costs time to import."""
+    app = typer.Typer(
+        callback=lodeflow,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode="markdown",
+    )
+    for name in GROUPS:
+        group = import_module(f"lodeflow.cli.commands.{name}").commands
+        app.add_typer(group)
+        if command in (c.name or c.callback.__name__ for c in group.registered_commands):
+            break
+    return app
+
+
 def main() -> None:
     try:
-        app()
+        make_app(*sys.argv[1:2])()
     except (LodeflowError, OSError) as error:
         tell(error, "red")
         sys.exit(STEP_FAILED if isinstance(error, BudgetError | OSError) else BAD_INPUT)

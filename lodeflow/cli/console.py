@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+from rich.progress import BarColumn, Progress, SpinnerColumn, TaskID, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
 from lodeflow import progress
@@ -31,8 +31,7 @@ class _Display(progress.Listener):
     """A live line on a terminal, and a line for each start and end in a log."""
 
     def __init__(self) -> None:
-        self._began = time.monotonic()
-        self._name = ""
+        self._lines: dict[str, tuple[TaskID, float]] = {}
         self.bar = Progress(
             SpinnerColumn(),
             TextColumn("{task.description}", markup=False),
@@ -45,30 +44,22 @@ class _Display(progress.Listener):
         )
 
     def begin(self, name: str) -> None:
-        self._name, self._began = name, time.monotonic()
-        self._show(name, None)
+        self._lines[name] = self.bar.add_task(str(plain(name)), total=None), time.monotonic()
         if not err.is_terminal:
             tell(f"{name} ...")
 
     def advance(self, activity: str, done: int, total: int) -> None:
-        description = f"{self._name}: {activity}"
-        for task in self.bar.tasks:
-            if task.description == description and task.total == (total or None):
-                self.bar.update(task.id, completed=done)
-            else:
-                self._show(description, total or None)
+        name = progress.subject() or next(reversed(self._lines), "")
+        if name in self._lines:
+            line, _ = self._lines[name]
+            description = str(plain(f"{name}: {activity}"))
+            # A bar that reached its total would stop its clock.
+            self.bar.update(line, description=description, completed=done, total=total + 1e-6)
 
     def end(self, name: str, outcome: str) -> None:
-        self._clear()
-        tell(f"{name}: {outcome} in {time.monotonic() - self._began:.1f} s", "dim")
-
-    def _show(self, description: str, total: int | None) -> None:
-        self._clear()
-        self.bar.add_task(description, total=total)
-
-    def _clear(self) -> None:
-        for task in self.bar.task_ids:
-            self.bar.remove_task(task)
+        line, began = self._lines.pop(name)
+        self.bar.remove_task(line)
+        tell(f"{name}: {outcome} in {time.monotonic() - began:.1f} s", "dim")
 
 
 @contextmanager

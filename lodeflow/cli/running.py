@@ -2,41 +2,64 @@
 
 import os
 import shlex
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
-from lodeflow.cli.console import showing_progress
+from lodeflow import resources
+from lodeflow.alerts import alerting
+from lodeflow.cli.console import err, showing_progress, tell
 from lodeflow.cli.summary import print_report
-from lodeflow.plan import make_plan
-from lodeflow.project import Project
+from lodeflow.project import Project, Request
 from lodeflow.run import Report, RunFailedError, start_run
 
 
-def run_project(folder: Path, steps: list[str], *, in_full: bool = False) -> int:
+def run_project(folder: Path, request: Request | None = None, *, in_full: bool = False) -> int:
     """Run, print what came of it, and return the exit status."""
-    project = Project(folder, steps)
-    with showing_progress():
-        report = _without_work(project) or _with_prefect(project)
+    project = Project(folder, request)
+    with showing_progress(), resources.limited(project.settings, project.store.scratch):
+        try:
+            report = _without_work(project) or _with_prefect(project)
+        except RunFailedError as error:
+            report = error.report
     suffix = "" if project.folder == Path.cwd() else f" --project {shlex.quote(str(folder))}"
     print_report(project, report, suffix, in_full=in_full)
     return max((2 if failure.is_bad_input else 1 for failure in report.failures), default=0)
 
 
 def _without_work(project: Project) -> Report | None:
-    """Record and publish a run that has nothing to compute, without the cost of Prefect."""
-    with start_run(project) as run:
-        if any(verdict.reason for verdict in make_plan(project, run.state).values()):
-            return None
-        return None if any(run.due()) else run.publish()
+    """Check, record and publish a run that has nothing to compute, without the cost of Prefect."""
+    with alerting(project, _warn):
+        with start_run(project) as run:
+            if run.damaged or run.ready():
+                return None
+            report = run.publish()
+        if report.failures:
+            raise RunFailedError(report)
+    return report
 
 
 def _with_prefect(project: Project) -> Report:
     # Prefect's logs still reach its server. The terminal gets our own words.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
-    from lodeflow.flows.pipeline import pipeline
+    from lodeflow.flows import pipeline
+    from lodeflow.flows.interruption import leaving_on_ctrl_c
     from lodeflow.flows.server import prefect_api
 
-    with prefect_api():
-        try:
-            return pipeline(str(project.folder), project.targets)
-        except RunFailedError as error:
-            return error.report
+    request = project.request
+    flows = {"ingest": pipeline.ingest, "score": pipeline.score}
+    flow = flows[request.only] if request.only else partial(pipeline.pipeline, as_of=request.as_of)
+    with ExitStack() as stack:
+        with alerting(project, _warn):  # the flow sees to its own failures
+            stack.enter_context(prefect_api())
+        with leaving_on_ctrl_c(_say_farewell):
+            return flow(str(project.folder), list(request.steps), skip_checks=request.skip_checks)
+
+
+def _warn(note: str) -> None:
+    tell(note, "yellow")
+
+
+def _say_farewell() -> None:
+    err.show_cursor()
+    tell("\nInterrupted. The published results stand, and the next run goes on from here.")

@@ -14,12 +14,15 @@ from lodeflow.run import Report
 from lodeflow.store.records import Summary
 
 STYLES = {"failed": "red", "waiting": "yellow", "skipped": "yellow"}
+ASIDES = {"declined": " (not promoted)"}
 
 
 def print_summary(console: Console, title: Text, summary: Summary) -> None:
     console.print(title + plain(f"  {summary.headline}"), soft_wrap=not console.is_terminal)
     for finding in summary.findings:
         _print_indented(console, plain(finding))
+    for warning in summary.warnings:
+        _print_indented(console, plain(warning, "yellow"))
     for note in summary.notes:
         _print_indented(console, plain(note, "dim"))
 
@@ -33,6 +36,7 @@ def print_report(project: Project, report: Report, command_suffix: str, *, in_fu
         if outcome.version:
             manifest = project.store.version(outcome.version).manifest
             title = plain(outcome.step, "bold") + Text(f" v{manifest.version}", "not bold dim")
+            title += Text(ASIDES.get(outcome.state, ""), "not bold yellow")
             out.print()
             print_summary(out, title, manifest.summary)
         else:
@@ -43,7 +47,11 @@ def print_report(project: Project, report: Report, command_suffix: str, *, in_fu
         out.print(f"\nUnchanged: {', '.join(unchanged)}.")
     for note in report.notes:
         tell(note, "yellow")
-    if not report.failures and (in_full or len(unchanged) < len(report.outcomes)):
+    if day := report.record.as_of:
+        out.print(
+            f"\nThese versions, as of {day}, are in the history. What is current is as it was."
+        )
+    elif not report.failures and (in_full or len(unchanged) < len(report.outcomes)):
         _print_next_steps(project, report, command_suffix)
 
 

@@ -6,6 +6,7 @@ from datetime import timedelta
 from math import isfinite
 from numbers import Integral, Real
 from typing import Annotated, Any, ClassVar, Self, get_args
+from zoneinfo import available_timezones
 
 from pydantic import (
     BaseModel,
@@ -54,6 +55,12 @@ def write_duration(value: timedelta | float) -> str | float:
         if not rest:
             return f"{count}{unit}"
     return f"{value.total_seconds():f}s"
+
+
+def known_zone(zone: str) -> str:
+    if zone != "UTC" and zone not in (zones := sorted(available_timezones())):
+        raise ValueError(f'there is no zone "{zone}". {suggest(zone, zones)}')
+    return zone
 
 
 Duration = Annotated[

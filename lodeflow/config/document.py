@@ -11,6 +11,8 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, ScalarNode, SequenceNode
 
 from lodeflow.config.kinds import STEP_KINDS
+from lodeflow.config.operations import Operations
+from lodeflow.config.resources import Resources
 from lodeflow.config.sources import SOURCE_KINDS
 from lodeflow.config.steps import Node, Step
 from lodeflow.errors import ConfigError, nearest, suggest
@@ -22,10 +24,15 @@ ITEM_SETTING = re.compile(r"(exclude|require|ban)_\w+")
 TEXT = "tag:yaml.org,2002:str"
 
 
+class ProjectSettings(Operations, Resources):
+    """The keys beside the sections."""
+
+
 class Document(NamedTuple):
     """With problems, `nodes` holds what could be made out, for further checks only."""
 
     nodes: dict[str, Node]
+    settings: ProjectSettings
     problems: list[str]
 
 
@@ -46,7 +53,8 @@ def read_document(path: Path) -> Document:
     problems: list[str] = []
     nodes: dict[str, Node] = {}
     names: list[str] = []
-    for section, entries in _sections(_parse(path), problems):
+    sections, settings = _split(_parse(path), problems)
+    for section, entries in sections:
         for name, values in entries.items():
             place = f"{section}.{name}"
             if not (isinstance(name, str) and NAME.fullmatch(name)):
@@ -63,7 +71,7 @@ def read_document(path: Path) -> Document:
             problems += [f"steps.{name}.{problem}" for problem in _misfits(node, nodes, names)]
             if name in _upstream(name, nodes):
                 problems.append(f"steps.{name}.input: this step would need its own result.")
-    return Document(nodes, problems)
+    return Document(nodes, settings, problems)
 
 
 def _parse(path: Path) -> object:
@@ -79,18 +87,30 @@ def _parse(path: Path) -> object:
         raise ConfigError(f"{path.name} cannot be read: {error}") from None
 
 
-def _sections(content: object, problems: list[str]) -> Iterator[tuple[str, dict[Any, Any]]]:
+def _split(
+    content: object, problems: list[str]
+) -> tuple[list[tuple[str, dict[Any, Any]]], ProjectSettings]:
+    """The entries of each section, and the settings."""
     if not isinstance(content, dict):
         problems.append("The file must hold the sections `sources:` and `steps:`.")
-        return
+        content = {}
+    known = [*SECTIONS, *ProjectSettings.model_fields]
+    sections, values = [], {}
     for key, entries in content.items():
-        if key not in SECTIONS:
-            problems.append(f"{key}: there is no such section. {suggest(str(key), SECTIONS)}")
-        section = nearest(str(key), SECTIONS)
-        if section and isinstance(entries, dict):
-            yield section, entries
-        elif section and entries is not None:
+        if key not in known:
+            problems.append(f"{key}: there is no such section. {suggest(str(key), known)}")
+        meant = nearest(str(key), known)
+        if meant is None or entries is None:
+            continue
+        if meant not in SECTIONS:
+            values[meant] = entries
+        elif isinstance(entries, dict):
+            sections.append((meant, entries))
+        else:
             problems.append(f"{key}: expected `name: settings` pairs.")
+    settings, mistakes = ProjectSettings.salvage(values)
+    problems += mistakes
+    return sections, settings or ProjectSettings()
 
 
 def _node(

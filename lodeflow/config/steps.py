@@ -47,6 +47,10 @@ class Step(Settings):
         """The name of the source or step that plays each role."""
         return {role: getattr(self, role) for role in self.accepts}
 
+    def files(self) -> tuple[str, ...]:
+        """The local files, relative to the project, whose content decides the result."""
+        return ()
+
     def problems(self, inputs: Mapping[str, "Node"]) -> Iterator[str]:
         """What `inputs`, which are of accepted kinds, lack. Each begins with the setting."""
         yield from ()

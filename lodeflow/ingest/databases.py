@@ -1,5 +1,6 @@
 """A table or query of a DuckDB, SQLite or PostgreSQL database, saved as a Parquet file."""
 
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -10,13 +11,16 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from lodeflow.config.sources import POSTGRES_SCHEMES, Source
-from lodeflow.errors import InputError
+from lodeflow.errors import InputError, LodeflowError, PassingError
 from lodeflow.ingest.grid import BATCH_ROWS
 from lodeflow.ingest.inbox import no_file_message
 from lodeflow.ingest.text import File
 from lodeflow.store.database import Database, QueryError, identifier
 
 CONNECT_SECONDS = 15
+BUSY = re.compile(
+    "is locked|set lock on file|database system is|too many|slots are reserved|terminating conn"
+)
 
 
 def export(project: Path, source: Source, folder: Path, *, header_only: bool = False) -> File:
@@ -37,13 +41,13 @@ def export(project: Path, source: Source, folder: Path, *, header_only: bool = F
             with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as connection:
                 _save(connection.cursor(), query, file.path)
         except sqlite3.Error as error:
-            raise InputError(f"{address}: {error}") from None
+            raise _fault(address, str(error)) from None
     else:
         try:
             with Database(path) as database:
                 database.write(query, file.path)
         except QueryError as error:
-            raise InputError(f"{address}: {error.cause}") from None
+            raise _fault(address, error.cause) from None
     return file
 
 
@@ -62,7 +66,17 @@ def _postgres_cursor(address: str) -> Iterator[Any]:
             with connection.cursor("lodeflow") as cursor:  # a named cursor streams its rows
                 yield cursor
     except psycopg.Error as error:
-        raise InputError(f"{address}: {' '.join(str(error).split())}") from None
+        # Before it is connected, libpq gives a refusal no code, only the server's words.
+        is_refusal = "FATAL" in str(error) and not BUSY.search(str(error))
+        is_passing = isinstance(error, psycopg.OperationalError) and not (
+            is_refusal or "no password" in str(error)
+        )
+        kind = PassingError if is_passing else InputError
+        raise kind(f"{address}: {' '.join(str(error).split())}") from None
+
+
+def _fault(address: str, cause: str) -> LodeflowError:
+    return (PassingError if BUSY.search(cause) else InputError)(f"{address}: {cause}")
 
 
 def _save(cursor: Any, query: str, path: Path) -> None:

@@ -1,6 +1,6 @@
 """What a step is given, and how its kind's code is found."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -8,9 +8,7 @@ from types import ModuleType
 from typing import Generic, TypeVar
 
 from lodeflow.config.steps import Step
-from lodeflow.store.records import VersionId
 from lodeflow.store.result import Result
-from lodeflow.store.store import Store
 from lodeflow.store.version import Version
 
 S = TypeVar("S", bound=Step, covariant=True)
@@ -23,21 +21,14 @@ class Job(Generic[S]):
     name: str
     step: S
     inputs: dict[str, Version]
-    # Its own published versions, with the current one last. They are in no fingerprint, so they
+    # Its own latest versions, with the current one last. They are in no fingerprint, so they
     # may decide only what has to carry on from run to run, such as the ids of segments.
     earlier: Sequence[Version] = ()
     # A folder, not yet made, that outlives a killed run and goes when this very job is committed.
     checkpoints: Path | None = None
-
-    @staticmethod
-    def in_store(
-        store: Store, name: str, step: Step, inputs: Mapping[str, VersionId]
-    ) -> "Job[Step]":
-        state, home = store.state(), store.home(name, step)
-        own = [id for id in state.kept if (store.root / id).parent == home]
-        own.sort(key=lambda id: id == state.current.get(name))
-        earlier = [old for old in map(store.version, own) if old.manifest.kind == step.kind]
-        return Job(name, step, {role: store.version(id) for role, id in inputs.items()}, earlier)
+    # A folder that lasts until the result is committed, for the tables that are written as files.
+    # Without one, a step returns its tables as frames.
+    scratch: Path | None = None
 
     @property
     def previous(self) -> Version | None:

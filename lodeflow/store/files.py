@@ -44,9 +44,9 @@ def move_into_place(finished: Path, destination: Path) -> None:
     _sync(destination.parent)
 
 
-def write_whole(text: str, destination: Path, scratch: Path) -> None:
+def write_whole(content: str | bytes, destination: Path, scratch: Path) -> None:
     with draft(scratch) as folder:
-        (folder / "file").write_text(text, encoding="utf-8")
+        (folder / "file").write_bytes(content.encode() if isinstance(content, str) else content)
         move_into_place(folder / "file", destination)
 
 

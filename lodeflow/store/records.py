@@ -26,6 +26,7 @@ class Summary(Record):
     headline: str
     findings: list[str] = []
     notes: list[str] = []
+    warnings: list[str] = []  # reasons not to rely on it
 
 
 class StoredTable(Record):
@@ -96,6 +97,12 @@ class State(Record):
     def versions_of(self, name: str) -> list[VersionId]:
         """The kept versions of a source or step."""
         return [id for id in self.kept if name_of(id) == name]
+
+    def with_current(self, versions: dict[str, VersionId]) -> "State":
+        """The state in which a run has made these versions current."""
+        promoted = [id for name, id in versions.items() if self.current.get(name) != id]
+        kept = [id for id in self.kept if id not in promoted] + promoted
+        return self.model_copy(update={"current": self.current | versions, "kept": kept})
 
 
 def name_of(id: VersionId) -> str:

@@ -21,10 +21,11 @@ class Query:
 class Result:
     """The first table is the main one. One that is named like a view in `sql/views` feeds it.
 
-    A table is a frame, a query, or immutable Parquet files that are in the store already.
+    A table is a frame, a query, a Parquet file that the store moves in, or a list of immutable
+    Parquet files that are in the store already.
     """
 
-    tables: dict[str, "pl.DataFrame | Query | list[Path]"]
+    tables: dict[str, "pl.DataFrame | Query | Path | list[Path]"]
     summary: Summary
     details: dict[str, Any] = field(default_factory=dict)
     files: dict[str, bytes] = field(default_factory=dict)

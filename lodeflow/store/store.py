@@ -1,34 +1,32 @@
 """A project's `data/` folder: versions, run records, and the state that says what is current."""
 
-import json
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from datetime import date
+from functools import lru_cache
 from pathlib import Path
-from typing import TypeVar
-
-from filelock import FileLock, Timeout
 
 from lodeflow import __version__, progress
 from lodeflow.config.sources import Source
 from lodeflow.config.steps import Node
-from lodeflow.errors import LodeflowError
-from lodeflow.store import files
+from lodeflow.store import documents, files, shared
 from lodeflow.store.database import Database
 from lodeflow.store.records import (
-    FORMAT,
     Manifest,
-    Record,
     RunRecord,
     State,
     StoredTable,
     VersionId,
     now,
+    number_of,
 )
 from lodeflow.store.result import Query, Result
 from lodeflow.store.version import Version, table_sql
 
-R = TypeVar("R", bound=Record)
+WAITING = "Waiting for another run of this project"
+MANIFEST = "manifest.json"
+MANIFEST_HEAD = 512  # bytes, within which the fingerprint stands
 
 
 class Store:
@@ -37,18 +35,22 @@ class Store:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.scratch = root / "scratch"
+        self.state_path = root / "state.json"
 
     @contextmanager
     def lock(self) -> Iterator[None]:
         """Be the only writer. The system frees the lock of a process that dies."""
+        from filelock import FileLock, Timeout  # its asyncio would slow every reader's start
+
+        self.state()  # a store of a newer format is refused before anything is touched
         self.root.mkdir(parents=True, exist_ok=True)
         lock = FileLock(self.root / "lock")
         try:
             lock.acquire(blocking=False)
         except Timeout:
-            progress.listener().begin("Waiting for another run of this project")
+            progress.listener().begin(WAITING)
             lock.acquire()
-            progress.listener().end("The other run", "ended")
+            progress.listener().end(WAITING, "done")
         try:
             shutil.rmtree(self.scratch, ignore_errors=True)
             yield
@@ -57,22 +59,45 @@ class Store:
             lock.release()
 
     def state(self) -> State:
-        path = self.root / "state.json"
-        return _read(State, path) if path.exists() else State()
+        if self.state_path.exists() or documents.spare_of(self.state_path).exists():
+            return documents.read(State, self.state_path)
+        if (self.root / "runs/2.json").exists():  # the first run may have died before its state
+            raise documents.DamagedError(f"{self.state_path} is missing. Restore it from a backup.")
+        return State()
 
     def runs(self, state: State, last: int | None = None) -> list[RunRecord]:
-        """The records of all runs, or of the `last` few."""
-        numbers = range(1, state.last_run + 1)[-(last or 0) :]
-        paths = (self.root / "runs" / f"{number}.json" for number in numbers)
-        return [_read(RunRecord, path) for path in paths if path.exists()]
+        """The readable records of all runs, or of the `last` few."""
+        records = []
+        for number in range(1, state.last_run + 1)[-(last or 0) :]:
+            with suppress(documents.DamagedError):
+                records.append(documents.read(RunRecord, self.root / "runs" / f"{number}.json"))
+        return records
 
-    def save(self, state: State, run: RunRecord) -> None:
-        """Record a run, and make its state the published one."""
-        for record, name in ((run, f"runs/{run.run}.json"), (state, "state.json")):
-            files.write_whole(record.model_dump_json(indent=1), self.root / name, self.scratch)
+    def save(self, state: State, run: RunRecord | None = None) -> None:
+        """Make `state` the published one, and record the run that led to it."""
+        if run:
+            record = self.root / "runs" / f"{run.run}.json"
+            files.write_whole(documents.encode(run), record, self.scratch)
+        content = documents.encode(state)
+        files.write_whole(content, self.state_path, self.scratch)
+        spare = documents.spare_of(self.state_path)
+        files.write_whole(documents.as_spare(content), spare, self.scratch)
 
     def version(self, id: VersionId) -> Version:
-        return Version(self.root, id, _read(Manifest, self.root / id / "manifest.json"))
+        path = self.root / id / MANIFEST
+        changed = path.stat().st_ctime_ns if path.exists() else None
+        read = _manifest if changed else _manifest.__wrapped__
+        return Version(self.root, id, read(path, changed))
+
+    def ids_in(self, home: Path) -> list[VersionId]:
+        """The versions in a source's or step's folder, published or not, newest first."""
+        numbers = [int(path.name) for path in home.glob("*") if path.name.isdecimal()]
+        prefix = self._id(home)
+        return [f"{prefix}/{number}" for number in sorted(numbers, reverse=True)]
+
+    def checkpoints(self, name: str) -> Path:
+        """Where a step keeps unfinished work, in a folder per fingerprint."""
+        return self.root / "checkpoints" / name
 
     def home(self, name: str, node: Node) -> Path:
         """The folder that holds the versions of a source or step."""
@@ -80,11 +105,11 @@ class Store:
 
     def find(self, name: str, node: Node, fingerprint: str) -> Version | None:
         """The version with this fingerprint, if there is one."""
-        home = self.home(name, node)
-        for number in sorted(_numbers(home), reverse=True):
-            version = self.version(self._id(home / str(number)))
-            if version.manifest.fingerprint == fingerprint:
-                return version
+        for id in self.ids_in(self.home(name, node)):
+            with suppress(FileNotFoundError), (self.root / id / MANIFEST).open("rb") as manifest:
+                is_match = f'"{fingerprint}"'.encode() in manifest.read(MANIFEST_HEAD)
+                if is_match and id not in self.state().retired:
+                    return self.version(id)
         return None
 
     def commit(
@@ -94,10 +119,15 @@ class Store:
         fingerprint: str,
         inputs: Mapping[str, VersionId],
         result: Result,
+        *,
+        as_of: date | None = None,
+        follows: VersionId | None = None,
     ) -> Version:
         """Store a result as the next version. It is not current until a state names it."""
         home = self.home(name, node)
-        number = max(_numbers(home), default=0) + 1
+        retired = [id for id in self.state().retired if (self.root / id).parent == home]
+        number = max(map(number_of, [*self.ids_in(home), *retired]), default=0) + 1
+        shared.enter_new_files(home, self.scratch)
         id = self._id(home / str(number))
         with files.draft(self.scratch) as folder:
             tables = self._write_tables(result, folder, id)
@@ -117,9 +147,13 @@ class Store:
                 checksums={path.name: files.checksum(path) for path in sorted(folder.iterdir())},
                 details=result.details,
                 summary=result.summary,
+                as_of=as_of,
                 defers_to=result.defers_to,
+                follows=follows,
             )
-            (folder / "manifest.json").write_text(manifest.model_dump_json(indent=1), "utf-8")
+            content = documents.encode(manifest)
+            documents.spare_of(folder / MANIFEST).write_bytes(documents.as_spare(content))
+            (folder / MANIFEST).write_bytes(content)
             files.move_into_place(folder, self.root / id)
         return Version(self.root, id, manifest)
 
@@ -132,8 +166,11 @@ class Store:
                 drafted[name] = StoredTable(columns={}, files=[self._id(path) for path in table])
             else:
                 path = folder / f"{name}.parquet"
-                with path.open("wb") as file:
-                    table.write_parquet(file, compression="snappy")
+                if isinstance(table, Path):
+                    shutil.move(table, path)
+                else:
+                    with path.open("wb") as file:
+                        table.write_parquet(file, compression="snappy")
                 drafted[name] = StoredTable(columns={}, files=[self._id(path)])
         with Database() as database:
             columns = {
@@ -152,18 +189,6 @@ class Store:
         return path.relative_to(self.root).as_posix()
 
 
-def _numbers(home: Path) -> list[int]:
-    return [int(path.name) for path in home.glob("*") if path.name.isdecimal()]
-
-
-def _read(kind: type[R], path: Path) -> R:
-    try:
-        content = json.loads(path.read_bytes())
-        if (stored := dict(content).get("format", FORMAT)) > FORMAT:
-            raise LodeflowError(
-                f"{path} has format {stored}, and this Lodeflow knows only up to {FORMAT}. "
-                "Upgrade Lodeflow."
-            )
-        return kind.model_validate(content)
-    except (OSError, TypeError, ValueError) as error:
-        raise LodeflowError(f"{path} is missing or damaged. Restore it from a backup.") from error
+@lru_cache(64)
+def _manifest(path: Path, _changed: int | None) -> Manifest:
+    return documents.read(Manifest, path)

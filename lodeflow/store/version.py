@@ -37,6 +37,12 @@ class Version:
     def is_source(self) -> bool:
         return self.id.startswith("loads/")
 
+    @property
+    def size(self) -> int:
+        """The bytes of its tables."""
+        stored = (file for table in self.manifest.tables.values() for file in table.files)
+        return sum((self.root / file).stat().st_size for file in stored)
+
     def sql(self, table: str | None = None) -> str:
         """A query for the rows of a table, by default the main one."""
         return table_sql(self.root, self.manifest.tables, table or self.manifest.main_table)

@@ -1,7 +1,8 @@
 """Starting and running a project."""
 
+from datetime import datetime
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -16,6 +17,7 @@ from lodeflow.config.sources import (
     Reading,
     TransactionColumns,
 )
+from lodeflow.errors import ConfigError
 
 commands = typer.Typer()
 
@@ -32,7 +34,7 @@ def demo(
     from lodeflow.cli.running import run_project
 
     write_demo(folder or project)
-    status = run_project(folder or project, [], in_full=True)
+    status = run_project(folder or project, in_full=True)
     if not has_nn_extra():
         out.print(
             f"\nThe CNN is left out. To add it, {HOW_TO_ADD_NN}, and run the demo again.",
@@ -68,11 +70,43 @@ def run(
         typer.Argument(metavar="[STEP]...", help="Only these, and what they need."),
     ] = None,
     project: ProjectOption = HERE,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say what would run and why, and change nothing.")
+    ] = False,
+    as_of: Annotated[
+        datetime | None,
+        typer.Option(
+            formats=["%Y-%m-%d"],
+            metavar="DATE",
+            help="Rebuild a past day from the data up to its end, into the history.",
+        ),
+    ] = None,
+    only: Annotated[
+        Literal["ingest", "score"] | None,
+        typer.Option(help="Only load the sources, or only score, by the current models."),
+    ] = None,
+    skip_checks: Annotated[
+        bool, typer.Option("--skip-checks", help="Publish a load that fails its `checks:`.")
+    ] = False,
+    format: FormatOption = None,
+    output: OutputOption = None,
 ) -> None:
     """Bring the project up to date, redoing only what changed."""
+    from lodeflow.project import Project, Request
+
+    if as_of and only:
+        raise ConfigError("--as-of and --only do not go together. Name the steps instead.")
+    if (format or output) and not dry_run:
+        raise ConfigError("--format and -o are for --dry-run, which prints a table.")
+    request = Request(steps or (), only, as_of.date() if as_of else None, skip_checks)
+    if dry_run:
+        from lodeflow.status import dry_run_table
+
+        Destination(format, output).write(dry_run_table(Project(project, request)))
+        return
     from lodeflow.cli.running import run_project
 
-    raise typer.Exit(run_project(project, steps or []))
+    raise typer.Exit(run_project(project, request))
 
 
 @commands.command()
@@ -80,7 +114,7 @@ def status(
     project: ProjectOption = HERE, format: FormatOption = None, output: OutputOption = None
 ) -> None:
     """Show each step's current version, and what is due or has failed."""
-    from lodeflow.cli.status import status_table
     from lodeflow.project import Project
+    from lodeflow.status import status_table
 
     Destination(format, output).write(status_table(Project(project)))

@@ -1,0 +1,1 @@
+"""What makes a nightly job safe to leave alone: checks, repairs and past days."""

@@ -1,0 +1,54 @@
+"""The files that a source's versions share: its typed `parts`, and the `originals` of its files.
+
+Each is named by a hash, and a version needs those whose hash its manifest mentions. The ledger
+holds their checksums, so that a day's load reads only that day's files.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from lodeflow.store import files
+
+FOLDERS = ("originals", "parts")
+LEDGER = "shared.json"
+HASH = re.compile(r"[0-9a-f]{32,}")
+
+
+def hashes_in(text: str) -> set[str]:
+    return set(HASH.findall(text))
+
+
+def entries(home: Path) -> Iterator[Path]:
+    """Each shared file, or folder of files."""
+    for folder in FOLDERS:
+        yield from (home / folder).glob("*")
+
+
+def read_ledger(home: Path) -> dict[str, str]:
+    """The checksum of each shared file, by its path within `home`."""
+    with suppress(OSError, TypeError, ValueError):
+        return dict(json.loads((home / LEDGER).read_bytes()))
+    return {}
+
+
+def write_ledger(home: Path, ledger: dict[str, str], scratch: Path) -> None:
+    files.write_whole(json.dumps(ledger, indent=1, sort_keys=True), home / LEDGER, scratch)
+
+
+def enter_new_files(home: Path, scratch: Path) -> None:
+    ledger = read_ledger(home)
+    known = {tuple(name.split("/")[:2]) for name in ledger}
+    new = {
+        path.relative_to(home).as_posix(): (
+            path.name if entry.parent.name == "originals" else files.checksum(path)
+        )
+        for entry in entries(home)
+        if entry.parts[-2:] not in known
+        for path in (entry, *entry.rglob("*"))
+        if path.is_file()
+    }
+    if new:
+        write_ledger(home, ledger | new, scratch)
