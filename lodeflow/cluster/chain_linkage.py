@@ -1,14 +1,12 @@
 """Linkage in quadratic time: of a distance matrix, or average and complete linkage of points."""
 
 import numpy as np
-import psutil
 
-from lodeflow import progress
+from lodeflow import progress, resources
 from lodeflow.cluster import chain_kernel as kernel
 from lodeflow.cluster.arrays import Floats, Ints
 from lodeflow.cluster.lanes import WIDTH
 from lodeflow.cluster.merges import Merges
-from lodeflow.errors import BudgetError
 
 MERGES_BETWEEN_REPORTS = 1_000
 LEAST_SHARE_IN_USE = 0.7  # of the places, below which the empty ones are squeezed out
@@ -48,13 +46,11 @@ def along_chains(points: Floats, condensed: Floats, sizes: Floats, method: str) 
 
 
 def check_memory(count: int, method: str) -> None:
-    needed, memory = 8 * count**2, psutil.virtual_memory().total
-    if needed > memory:
-        raise BudgetError(
-            f"The {method} linkage of {count:,} distinct rows may need {needed / 1e9:,.0f} GB, and "
-            f"this machine has {memory / 1e9:,.0f}. Cluster a sample, or use ward or single "
-            "linkage on the points."
-        )
+    resources.require_memory(
+        8 * count**2,
+        f"The {method} linkage of {count:,} distinct rows",
+        "Cluster a sample, or use ward or single linkage on the points.",
+    )
 
 
 def _packed(

@@ -16,7 +16,7 @@ def apriori(
     data: Dataset[Baskets], vocabulary: Vocabulary, request: Request
 ) -> tuple[Int32s, list[Level]]:
     # What is too much for one partition alone is refused at once, and not levels later.
-    next(iter(data)).mine(vocabulary, len(vocabulary.items), request)
+    data.first().mine(vocabulary, len(vocabulary.items), request)
 
     def propose(frequent: Int32s) -> Candidates:
         if frequent.shape[1] == 1:
@@ -32,12 +32,17 @@ def apriori(
 def _pairs(data: Dataset[Baskets], vocabulary: Vocabulary, request: Request) -> Candidates:
     """Any two frequent items join. Listing them all would be quadratic, so the data proposes."""
     items = len(vocabulary.items)
-    tries = [
-        part.mine(vocabulary, items, levelwise.share_of(request, part.population, data.population))
-        for part in data
-    ]
+    proposals = data.map(partial(_local_pairs, vocabulary, request, data.population))
     related = np.count_nonzero(vocabulary.ancestors >= 0)
-    return Candidates(levelwise.local_pairs(tries), items * (items - 1) // 2, int(related))
+    pairs = levelwise.distinct_pairs(proposals, request)
+    return Candidates(pairs, items * (items - 1) // 2, int(related))
+
+
+def _local_pairs(
+    vocabulary: Vocabulary, request: Request, population: int, part: Baskets
+) -> Int32s:
+    share = levelwise.share_of(request, part.population, population)
+    return levelwise.pairs_in(part.mine(vocabulary, len(vocabulary.items), share))
 
 
 def _join(frequent: Int32s, request: Request) -> Int32s:

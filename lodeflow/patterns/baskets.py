@@ -1,7 +1,8 @@
 """One partition of baskets: its depth-first searches, and its counts of given itemsets."""
 
-from functools import cached_property
-from typing import NamedTuple
+from functools import cached_property, reduce
+from operator import methodcaller
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -11,7 +12,7 @@ from lodeflow.patterns.arrays import Bools, Int32s, Int64s
 from lodeflow.patterns.closed_kernel import mine_closed
 from lodeflow.patterns.count_kernel import Ledger, count_branches
 from lodeflow.patterns.dataset import Dataset, Partition, Vocabulary
-from lodeflow.patterns.grouping import Groups, group_distinct, invert
+from lodeflow.patterns.grouping import Groups, group_distinct, invert, invert_values, totals_of
 from lodeflow.patterns.itemset_kernel import (
     BLOCK,
     Limits,
@@ -87,25 +88,26 @@ class Baskets(Partition):
         room = max(request.most, min(request.most * len(codes), 2 * search.MOST_PATTERNS))
         return search.collect("itemsets", mine_piece, search.pieces_of(roots), request, room=room)
 
-    def add_to(self, tally: Tally, nodes: Int32s, vocabulary: Vocabulary, priced: Bools) -> None:
-        codes = self.codes_of(vocabulary.items)
+    def tally(
+        self, vocabulary: Vocabulary, nodes: Int32s, wanted: Bools, priced: Bools | None, bands: int
+    ) -> Tally:
+        codes, nothing = self.codes_of(vocabulary.items), np.empty(0, np.int64)
         place_of_basket, band_sizes = np.arange(self.population, dtype=np.int32), [self.population]
-        if len(tally.band_sizes) > 1:
+        if bands > 1:
             place_of_basket[np.argsort(self.bands, kind="stable")] = place_of_basket.copy()
-            band_sizes = np.bincount(self.bands, minlength=len(tally.band_sizes)).tolist()
-        tally.band_sizes[:] += band_sizes
+            band_sizes = np.bincount(self.bands, minlength=bands).tolist()
         starts, members = self._baskets_of_item
-        baskets, tails = self._index(codes, Groups(starts, place_of_basket[members]))
-        nothing = np.empty(0, np.int64)
+        by_item = Groups(starts, place_of_basket[members])
+        baskets, tails = self._index(codes, by_item)
         ledger = Ledger(
             band_ends=baskets.starts[np.cumsum(band_sizes)],
             amounts=nothing
-            if tally.revenue is None
-            else self._entry_amounts(codes, place_of_basket),
-            rows=tally.rows,
-            counts=tally.counts,
-            priced=priced,
-            revenue=nothing if tally.revenue is None else tally.revenue,
+            if priced is None
+            else invert_values(by_item, self._totals, codes, baskets.starts),
+            rows=_rows(wanted),
+            counts=np.zeros((np.count_nonzero(wanted), bands), np.int32),
+            priced=wanted if priced is None else priced,
+            revenue=nothing if priced is None else np.zeros(len(nodes), np.int64),
         )
         bounds = np.append(np.flatnonzero(nodes[:, trie.DEPTH] == 1), len(nodes))
         with search.halt_flag() as halt:
@@ -115,6 +117,13 @@ class Baskets(Partition):
                 ),
                 search.pieces_of(len(bounds) - 1),
             )
+        revenue = None if priced is None else ledger.revenue
+        return Tally(ledger.rows, ledger.counts, np.array(band_sizes, np.int64), revenue)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """All that later passes need, which is less than half of what the lines take."""
+        derived = {"bands": self.bands} | ({"_totals": self._totals} if self.has_amounts else {})
+        return vars(self) | derived | dict.fromkeys(["_line_items", "_line_baskets", "_amounts"])
 
     @cached_property
     def bands(self) -> np.ndarray:
@@ -134,22 +143,13 @@ class Baskets(Partition):
         baskets = invert(baskets_of_item, codes, self.population, BLOCK)
         return baskets, find_tails(baskets, np.diff(baskets_of_item.starts)[codes].astype(np.int32))
 
-    def _entry_amounts(self, codes: Int64s, place_of_basket: Int32s) -> Int64s:
-        """Each item's total in each basket, in the order in which `_index` lists them."""
+    @cached_property
+    def _totals(self) -> Int64s:
+        """The money for each item in each basket, in the order of `_baskets_of_item`."""
         assert self._amounts is not None
-        token_of_code = np.full(len(self.items) + 1, -1)
-        token_of_code[codes] = np.arange(len(codes))
-        tokens = token_of_code[self._line_items]
-        lines = pl.DataFrame(
-            {
-                "entry": place_of_basket[self._line_baskets] * np.int64(len(codes)) + tokens,
-                "units": (self._amounts.cast(pl.Float64) * MONEY_UNITS).round().cast(pl.Int64),
-            }
-        )
-        totals = (
-            lines.filter(tokens >= 0).sort("entry").group_by("entry", maintain_order=True).sum()
-        )
-        return totals["units"].to_numpy(writable=True)
+        units = (self._amounts.cast(pl.Float64) * MONEY_UNITS).round().cast(pl.Int64).fill_null(0)
+        lines = self._line_items, self._line_baskets, units.to_numpy(writable=True)
+        return totals_of(self._baskets_of_item, *lines, self.population)
 
 
 def tally(
@@ -163,22 +163,31 @@ def tally(
 ) -> Tally:
     """Count the `wanted` itemsets in one pass, and sum the revenue of the `priced`."""
     kept = trie.with_prefixes(nodes, wanted if priced is None else wanted | priced)
-    rows = np.where(wanted, np.cumsum(wanted, dtype=np.int32) - 1, -1).astype(np.int32)
-    bands = 1 + max(int(part.bands.max(initial=0)) for part in data) if by_band else 1
-    revenue = None if priced is None else np.zeros(np.count_nonzero(kept), np.int64)
-    found = Tally(
-        rows[kept],
-        np.zeros((np.count_nonzero(wanted), bands), np.int32),
-        np.zeros(bands, np.int64),
-        revenue,
-    )
-    branches = nodes[kept]
-    for part in data:
-        part.add_to(found, branches, vocabulary, (wanted if priced is None else priced)[kept])
-    if (sums := found.revenue) is not None:
+    bands = max(data.map(_band_count, "sizing baskets")) if by_band else 1
+    question = nodes[kept], wanted[kept], None if priced is None else priced[kept], bands
+    found: Tally = reduce(_added, data.map(methodcaller("tally", vocabulary, *question)))
+    revenue = None
+    if found.revenue is not None:
         revenue = np.zeros(len(nodes), np.int64)
-        revenue[kept] = sums
-    return found._replace(rows=rows, revenue=revenue)
+        revenue[kept] = found.revenue
+    return found._replace(rows=_rows(wanted), revenue=revenue)
+
+
+def _rows(wanted: Bools) -> Int32s:
+    return np.where(wanted, np.cumsum(wanted, dtype=np.int32) - 1, -1).astype(np.int32)
+
+
+def _band_count(part: Baskets) -> int:
+    return 1 + int(part.bands.max(initial=0))
+
+
+def _added(total: Tally, more: Tally) -> Tally:
+    return Tally(
+        total.rows,
+        total.counts + more.counts,
+        total.band_sizes + more.band_sizes,
+        None if total.revenue is None or more.revenue is None else total.revenue + more.revenue,
+    )
 
 
 def count(data: Dataset[Baskets], vocabulary: Vocabulary, nodes: Int32s) -> Int32s:

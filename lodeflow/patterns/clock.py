@@ -42,8 +42,11 @@ class Clock(NamedTuple):
         return np.uint64(min(floor(units * self.ticks_per_unit), int(FOR_EVER)))
 
 
-def read_clock(time: pl.Series) -> Clock:
-    """Convert timestamps, dates, durations or numbers, none of them null."""
+def read_clock(time: pl.Series, largest: float | None = None) -> Clock:
+    """Convert timestamps, dates, durations or numbers, none of them null.
+
+    Columns of fractions get the same ticks if they are given the `largest` size among them all.
+    """
     if time.dtype == pl.Date:
         time = time.cast(pl.Datetime("ms"))
     if isinstance(time.dtype, pl.Datetime | pl.Duration):
@@ -60,7 +63,7 @@ def read_clock(time: pl.Series) -> Clock:
     numbers = (
         (time.cast(pl.String) if time.dtype == pl.Float32 else time).cast(pl.Float64).to_numpy()
     )
-    largest = float(np.abs(numbers).max())
+    largest = largest or float(np.abs(numbers).max())
     if not np.isfinite(largest):
         raise InputError(f'Column "{time.name}" holds an infinite time.')
     scale = Fraction(10) ** floor(log10(LARGEST_EXACT_TICK) - log10(max(largest, 1e-100)))

@@ -1,17 +1,21 @@
 """Baskets or histories in one or more partitions, and the frequent items among them."""
 
+import pickle
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import partial, reduce
+from pathlib import Path
 from typing import Any, Generic, NamedTuple, Self, TypeVar
+from uuid import uuid4
 
 import numpy as np
 import polars as pl
 
-from lodeflow import progress, threads
+from lodeflow import threads
 from lodeflow.config.mining import MiningSettings
 from lodeflow.errors import ConfigError
 from lodeflow.patterns.arrays import Bools, Int32s, Int64s
 from lodeflow.patterns.encoding import Codes, encode_ids, encode_items
+from lodeflow.spreading import spreading
 
 
 class Partition:
@@ -48,6 +52,7 @@ class Partition:
 
 
 P = TypeVar("P", bound=Partition)
+T = TypeVar("T")
 
 
 class Vocabulary(NamedTuple):
@@ -68,39 +73,67 @@ class Vocabulary(NamedTuple):
         )
 
 
+class Shelf(NamedTuple):
+    """Where encoded partitions wait between passes."""
+
+    folder: Path
+    side_by_side: int  # how many of them fit in memory together
+
+
+class Census(NamedTuple):
+    population: int
+    items: pl.Series
+    counts: Int64s
+
+
 class Dataset(Generic[P]):
-    """Partitions, each of which is loaded when its turn comes and then let go."""
+    """One partition in memory, or several on a shelf, each loaded when its turn comes."""
 
     def __init__(
-        self, loaders: Sequence[Callable[[], P]], taxonomy: pl.DataFrame | None = None
+        self,
+        loaders: Sequence[Callable[[], P]],
+        taxonomy: pl.DataFrame | None = None,
+        shelf: Shelf | None = None,
     ) -> None:
         """`taxonomy` has a row (item, ancestor) for every ancestor, and the partitions know it."""
-        self._loaders, self.taxonomy = loaders, taxonomy
+        self.taxonomy = taxonomy
         self._only = loaders[0]() if len(loaders) == 1 else None
+        if part := self._only:
+            self._census = Census(part.population, part.items, part.counts)
+            return
+        assert shelf
+        self._side_by_side = shelf.side_by_side
+        self._paths = [shelf.folder / uuid4().hex for _ in loaders]
+        pieces = list(zip(loaders, self._paths, strict=True))
+        self._census = reduce(_added, self._spread(_shelve, pieces, "encoding partitions"))
 
-    def __iter__(self) -> Iterator[P]:
+    def map(self, function: Callable[[P], T], activity: str = "counting") -> Iterator[T]:
+        """One pass over the data: `function` of each partition, on the workers if there are any."""
         if self._only:
-            yield self._only
-        else:
-            yield from (load() for load in progress.track("reading partitions", self._loaders))
+            return iter([function(self._only)])
+        return self._spread(partial(_applied, function), self._paths, activity)
+
+    def first(self) -> P:
+        return self._only or _applied(lambda part: part, self._paths[0])
+
+    def _spread(
+        self, function: Callable[[Any], T], pieces: Sequence[Any], activity: str
+    ) -> Iterator[T]:
+        return spreading(function, pieces, activity=activity, side_by_side=self._side_by_side)
 
     def in_memory(self, settings: MiningSettings) -> P | None:
         """All the data, if the depth-first method is to mine it."""
         if settings.target != "all" and self.taxonomy is not None:
             raise ConfigError("target: patterns across levels cannot be closed or maximal.")
-        if settings.method == "depth_first" and not self._only:
-            raise ConfigError(
-                "method: the data does not fit in memory, so leave the method to auto."
-            )
         return None if settings.method == "levelwise" else self._only
 
     @property
     def population(self) -> int:
-        return self._census[0]
+        return self._census.population
 
     @property
     def item_count(self) -> int:
-        return int(np.count_nonzero(self._census[2]))
+        return int(np.count_nonzero(self._census.counts))
 
     def vocabulary(self, min_count: int, banned: Sequence[Any] = ()) -> Vocabulary:
         """The frequent items, sorted by value and so free of row order."""
@@ -109,17 +142,6 @@ class Dataset(Generic[P]):
         frequent = frequent[items.gather(frequent).arg_sort().to_numpy()]
         items = items.gather(frequent)
         return Vocabulary(items, counts[frequent], self._ancestors(items))
-
-    @cached_property
-    def _census(self) -> tuple[int, pl.Series, Int64s]:
-        if part := self._only:
-            return part.population, part.items, part.counts
-        population, tables = 0, []
-        for part in self:
-            population += part.population
-            tables.append(pl.DataFrame({"item": part.items, "count": part.counts}))
-        total = pl.concat(tables).group_by("item").sum()
-        return population, total["item"], total["count"].to_numpy()
 
     def _ancestors(self, items: pl.Series) -> Int32s:
         if self.taxonomy is None:
@@ -136,6 +158,27 @@ class Dataset(Generic[P]):
         ancestors = np.full((len(items), place.max(initial=-1) + 1), -1, np.int32)
         ancestors[token, place] = above
         return ancestors
+
+
+def _shelve(piece: tuple[Callable[[], Partition], Path]) -> Census:
+    load, path = piece
+    part, draft = load(), path.with_name(uuid4().hex)
+    # Arrays as they lie in memory, for this step's own later passes only.
+    with draft.open("wb") as file:
+        pickle.dump(part, file, pickle.HIGHEST_PROTOCOL)
+    draft.replace(path)
+    return Census(part.population, part.items, part.counts)
+
+
+def _applied(function: Callable[[Any], T], path: Path) -> T:
+    with path.open("rb") as file:
+        return function(pickle.load(file))
+
+
+def _added(one: Census, other: Census) -> Census:
+    tables = [pl.DataFrame({"item": each.items, "count": each.counts}) for each in (one, other)]
+    total = pl.concat(tables).group_by("item").sum()
+    return Census(one.population + other.population, total["item"], total["count"].to_numpy())
 
 
 def _places(items: pl.Series, wanted: Sequence[Any]) -> Int64s:

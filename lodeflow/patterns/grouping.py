@@ -61,3 +61,31 @@ def invert(groups: Groups, chosen: Int64s, member_count: int, padding: int) -> G
             places[starts[cursor]] = place
             starts[cursor] += 1
     return Groups(starts[:-1], places)
+
+
+@njit(nogil=True, cache=True)
+def totals_of(
+    groups: Groups, keys: Int32s, members: Int32s, values: Int64s, member_count: int
+) -> Int64s:
+    """For each entry of `group_distinct(keys, members)`, the sum of its lines' values."""
+    lines = group_distinct(
+        keys, np.arange(len(keys), dtype=np.int32), len(groups.starts) - 1, len(keys)
+    )
+    totals, entry_of = np.zeros(len(groups.members), np.int64), np.empty(member_count, np.int64)
+    for key in range(len(groups.starts) - 1):
+        for entry in range(groups.starts[key], groups.starts[key + 1]):
+            entry_of[groups.members[entry]] = entry
+        for line in lines.members[lines.starts[key] : lines.starts[key + 1]]:
+            totals[entry_of[members[line]]] += values[line]
+    return totals
+
+
+@njit(nogil=True, cache=True)
+def invert_values(groups: Groups, values: Int64s, chosen: Int64s, starts: Int64s) -> Int64s:
+    """The entries' values, in the order of the `invert` whose result has these `starts`."""
+    cursors, inverted = starts.copy(), np.empty(starts[-1], np.int64)
+    for group in chosen:
+        for entry in range(groups.starts[group], groups.starts[group + 1]):
+            inverted[cursors[groups.members[entry]]] = values[entry]
+            cursors[groups.members[entry]] += 1
+    return inverted

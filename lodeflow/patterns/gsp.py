@@ -3,12 +3,14 @@
 Patterns are rows of tokens. A token is its item, plus `items` if it joins the element before it.
 """
 
-from functools import partial
+from collections.abc import Sequence
+from functools import partial, reduce
 
 import numpy as np
 
+from lodeflow import progress
 from lodeflow.patterns import lattice, levelwise
-from lodeflow.patterns.arrays import Int32s
+from lodeflow.patterns.arrays import Int32s, Int64s
 from lodeflow.patterns.dataset import Dataset, Vocabulary
 from lodeflow.patterns.histories import Histories
 from lodeflow.patterns.levelwise import Candidates, Level
@@ -27,7 +29,7 @@ def gsp(
 ) -> tuple[Int32s, list[Level]]:
     items = len(vocabulary.items)
     # What is too much for one partition alone is refused at once, and not levels later.
-    Matcher(next(iter(data)).timeline(vocabulary), vocabulary).mine(request, max_size)
+    Matcher(data.first().timeline(vocabulary), vocabulary).mine(request, max_size)
 
     def propose(frequent: Int32s) -> Candidates:
         if frequent.shape[1] == 1:
@@ -37,23 +39,36 @@ def gsp(
         survivors = prune(allowed, frequent, items, has_max_gap=has_max_gap)
         return Candidates(survivors, len(joined), len(joined) - len(survivors))
 
-    counter = partial(count, data, vocabulary)
+    def counter(nodes: Int32s) -> Int32s:
+        return count(data, vocabulary, nodes).astype(np.int32)
+
     return levelwise.climb(
         vocabulary.counts, data.item_count, propose, counter, request, "sequences"
     )
 
 
 def count(
-    data: Dataset[Histories], vocabulary: Vocabulary, nodes: Int32s, shuffle_seed: int | None = None
-) -> Int32s:
-    """How many entities contain each pattern of a trie, as their events are or shuffled."""
-    links = lattice.link(nodes)
-    findings = Findings(
-        np.zeros(len(nodes), np.int32), np.full(len(nodes), -1), np.empty(0, np.int64)
-    )
-    for part in data if len(nodes) else ():
-        Matcher(part.timeline(vocabulary, shuffle_seed), vocabulary).add_matches(links, findings)
-    return findings.counts
+    data: Dataset[Histories],
+    vocabulary: Vocabulary,
+    nodes: Int32s,
+    shuffle_seeds: Sequence[int | None] = (None,),
+) -> Int64s:
+    """How many entities contain each pattern of a trie: as they are, or in all the shuffles."""
+    if not len(nodes):
+        return np.empty(0, np.int64)
+    return reduce(np.add, data.map(partial(_count_in, vocabulary, nodes, shuffle_seeds)))
+
+
+def _count_in(
+    vocabulary: Vocabulary, nodes: Int32s, shuffle_seeds: Sequence[int | None], part: Histories
+) -> Int64s:
+    links, counts = lattice.link(nodes), np.zeros(len(nodes), np.int64)
+    no_waits = np.full(len(nodes), -1), np.empty(0, np.int64)
+    for seed in progress.track("counting", shuffle_seeds):
+        findings = Findings(np.zeros(len(nodes), np.int32), *no_waits)
+        Matcher(part.timeline(vocabulary, seed), vocabulary).add_matches(links, findings)
+        counts += findings.counts
+    return counts
 
 
 def join(frequent: Int32s, items: int, request: Request) -> Int32s:
@@ -83,13 +98,14 @@ def _pairs(
 ) -> Candidates:
     """Any two frequent items join. Listing them all would be quadratic, so the data proposes."""
     items = len(vocabulary.items)
-    tries = [
-        Matcher(part.timeline(vocabulary), vocabulary).mine(
-            levelwise.share_of(request, part.population, data.population), max_size
-        )
-        for part in data
-    ]
+    proposals = data.map(partial(_local_pairs, vocabulary, request, data.population, max_size))
     pruned = np.count_nonzero(vocabulary.ancestors >= 0) + items**2 * (max_size == 1)
-    return Candidates(
-        levelwise.local_pairs(tries), items**2 + items * (items - 1) // 2, int(pruned)
-    )
+    pairs = levelwise.distinct_pairs(proposals, request)
+    return Candidates(pairs, items**2 + items * (items - 1) // 2, int(pruned))
+
+
+def _local_pairs(
+    vocabulary: Vocabulary, request: Request, population: int, max_size: int, part: Histories
+) -> Int32s:
+    share = levelwise.share_of(request, part.population, population)
+    return levelwise.pairs_in(Matcher(part.timeline(vocabulary), vocabulary).mine(share, max_size))

@@ -13,17 +13,21 @@ from lodeflow.patterns.sequence_kernel import Timeline, first_beyond
 
 class Histories(Partition):
     def __init__(
-        self, events: pl.DataFrame, timing: Timing, taxonomy: pl.DataFrame | None = None
+        self,
+        events: pl.DataFrame,
+        timing: Timing,
+        taxonomy: pl.DataFrame | None = None,
+        largest_time: float | None = None,
     ) -> None:
         """From the columns entity, time and item."""
-        self.clock, self._timing = read_clock(events["time"]), timing
+        clock, self._timing = read_clock(events["time"], largest_time), timing
         (entities, ids), items, lines = self._encode(events["entity"], events["item"], taxonomy)
 
-        order = _chronological(entities, self.clock.ticks)
-        entities, ticks = entities[order], self.clock.ticks[order]
+        order = _chronological(entities, clock.ticks)
+        entities, ticks = entities[order], clock.ticks[order]
         pauses = np.diff(ticks, prepend=ticks[:1]).view(np.uint64)
         opens_entity = np.diff(entities, prepend=np.int32(-1)) != 0
-        opens_entity |= pauses > self.clock.span("session_gap", timing.session_gap)
+        opens_entity |= pauses > clock.span("session_gap", timing.session_gap)
         opens_moment = opens_entity | (pauses != 0)
         moment_of_line = np.empty(len(ticks), np.int32)
         moment_of_line[order] = np.cumsum(opens_moment, dtype=np.int32) - 1
@@ -31,9 +35,9 @@ class Histories(Partition):
         self.ids = ids.gather(entities[opens_entity])  # with sessions, once for each
         self.population = len(self.ids)
         self._entities = np.cumsum(opens_entity[opens_moment], dtype=np.int32) - 1
-        self._ticks = ticks[opens_moment]
+        self.clock = clock._replace(ticks=ticks[opens_moment])  # of each moment
         moments, spare = moment_of_line[lines], len(self.items) + 1
-        self._moments_of_item = group_distinct(items, moments, spare, len(self._ticks))
+        self._moments_of_item = group_distinct(items, moments, spare, len(self.clock.ticks))
         having = group_distinct(items, self._entities[moments], spare, self.population)
         self.counts = np.diff(having.starts)[:-1]
 
@@ -42,10 +46,10 @@ class Histories(Partition):
         groups = self._moments_of_item
         if shuffle_seed is not None:
             groups = Groups(groups.starts, self._shuffled_moments(shuffle_seed)[groups.members])
-        starts, items = invert(groups, self.codes_of(vocabulary.items), len(self._ticks), 0)
+        starts, items = invert(groups, self.codes_of(vocabulary.items), len(self.clock.ticks), 0)
         sizes = np.diff(starts)
         kept = np.flatnonzero(sizes)
-        entity, ticks = self._entities[kept], self._ticks[kept]
+        entity, ticks = self._entities[kept], self.clock.ticks[kept]
 
         def beyond(gap: str) -> Int32s:
             return first_beyond(entity, ticks, self.clock.span(gap, getattr(self._timing, gap)))
@@ -67,7 +71,7 @@ class Histories(Partition):
             {
                 "entity": self._entities,
                 "id": self.ids.hash(seed).gather(self._entities),
-                "tick": self._ticks,
+                "tick": self.clock.ticks,
             }
         )
         lots = moments.select("entity", lot=pl.struct("id", "tick").hash(seed))

@@ -1,17 +1,19 @@
 """The level-wise method of Apriori and GSP: join, prune, count, and again with one more item."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
 
-from lodeflow import progress
+from lodeflow import progress, resources
 from lodeflow.patterns import lattice, trie
 from lodeflow.patterns.arrays import Bools, Int32s, Int64s
 from lodeflow.patterns.lists import Lists
 from lodeflow.patterns.search import Request
 
 ROOM_FOR_CANDIDATES = 10_000_000
+BYTES_PER_CANDIDATE = 150
 
 
 class Level(NamedTuple):
@@ -73,9 +75,12 @@ def matching_pairs(left: Int32s, right: Int32s, request: Request) -> tuple[Int64
 
 def check_candidates(count: int, request: Request) -> None:
     """Candidates take memory too, though a small `max_patterns` is not meant for them."""
-    request._replace(most=max(request.most, ROOM_FOR_CANDIDATES)).check(
-        count, "candidates at one level"
-    )
+    _with_room(request).check(count, "candidates at one level")
+
+
+def _with_room(request: Request) -> Request:
+    room = min(ROOM_FOR_CANDIDATES, resources.whole_budget() // BYTES_PER_CANDIDATE)
+    return request._replace(most=max(request.most, room))
 
 
 def is_among(patterns: Int32s) -> Callable[[Int32s], Bools]:
@@ -84,15 +89,21 @@ def is_among(patterns: Int32s) -> Callable[[Int32s], Bools]:
     return lambda rows: lattice.find(links, Lists.of_rows(rows)) >= 0
 
 
-def local_pairs(tries: list[Int32s]) -> Int32s:
-    """The distinct patterns of two items in any of the tries."""
-    lists = [trie.as_lists(nodes, nodes[:, trie.DEPTH] == 2)[0] for nodes in tries]
-    return Lists.joined(*lists).distinct().tokens.reshape(-1, 2)
+def pairs_in(nodes: Int32s) -> Int32s:
+    """A row for each pattern of two items in a trie."""
+    return trie.as_lists(nodes, nodes[:, trie.DEPTH] == 2)[0].tokens.reshape(-1, 2)
+
+
+def distinct_pairs(proposals: Iterable[Int32s], request: Request) -> Int32s:
+    """All the pairs that any partition proposes."""
+    known = np.empty(0, np.int64)
+    for pairs in proposals:
+        known = np.union1d(known, np.ascontiguousarray(pairs, np.int32).view(np.int64).ravel())
+        check_candidates(len(known), request)
+    return known.view(np.int32).reshape(-1, 2)
 
 
 def share_of(request: Request, part: int, population: int) -> Request:
     """A request for a partition's pairs. A frequent pair is as frequent in at least one of them."""
     least = max(1, -(-request.min_count * part // population))
-    return request._replace(
-        min_count=least, max_length=2, most=max(request.most, ROOM_FOR_CANDIDATES)
-    )
+    return _with_room(request)._replace(min_count=least, max_length=2, deadline=inf)

@@ -29,7 +29,7 @@ def assess(
     both, left, right = (rules.counts(side).astype(np.int64) for side in (WHOLE, LEFT, RIGHT))
     sides = trie.marked(nodes, splits[:, LEFT]) | trie.marked(nodes, splits[:, RIGHT])
     sides |= nodes[:, trie.DEPTH] == 1
-    has_amounts = next(iter(data)).has_amounts
+    has_amounts = data.first().has_amounts
     priced = trie.marked(nodes, splits[:, WHOLE]) if has_amounts else None
     tally = baskets.tally(data, vocabulary, nodes, sides, by_band=True, priced=priced)
 

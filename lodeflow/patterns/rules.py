@@ -104,7 +104,7 @@ def _with_sides(data: Dataset[Baskets], found: Patterns, most_right: int) -> Pat
     rights = [Lists.of_rows(np.arange(len(found.vocabulary.items), dtype=np.int32)[:, None])]
     if 1 < most_right < wholes.lengths.max(initial=0) - 1:
         request = found.request._replace(max_length=most_right)
-        short = next(iter(data)).mine(found.vocabulary, len(found.vocabulary.items), request)
+        short = data.first().mine(found.vocabulary, len(found.vocabulary.items), request)
         rights = [trie.as_lists(short, np.ones(len(short), np.bool_))[0]]
     nodes, (chosen, *_) = counted_trie(data, found, wholes, *lefts, *rights)
     return found._replace(nodes=nodes, chosen=trie.marked(nodes, chosen))

@@ -9,9 +9,8 @@ from math import inf
 from typing import NamedTuple, TypeVar
 
 import numpy as np
-import psutil
 
-from lodeflow import progress, threads
+from lodeflow import progress, resources, threads
 from lodeflow.config.mining import LARGEST_COUNT, MiningSettings
 from lodeflow.errors import BudgetError
 from lodeflow.patterns.arrays import Bools, Int32s
@@ -136,7 +135,7 @@ def solve(
     counts_of: Callable[[Found], Int32s],
 ) -> Found:
     """Mine at the settings' threshold, or find it for `top_k`. A refusal says what would fit."""
-    fits_in_memory = psutil.virtual_memory().total // BYTES_PER_PATTERN
+    fits_in_memory = resources.whole_budget() // BYTES_PER_PATTERN
     request = Request(
         settings.least_count(population),
         settings.max_length or LARGEST_COUNT,
@@ -153,7 +152,10 @@ def solve(
         return attempt(request)
     except BudgetError as error:
         refusal = str(error)
-    raise BudgetError(f"{refusal} {_advice(settings, population, request, attempt)}")
+    advice = _advice(settings, population, request, attempt)
+    if request.most == fits_in_memory:
+        advice += " A higher memory_limit would hold more."
+    raise BudgetError(f"{refusal} {advice}")
 
 
 def _threshold_for(top_k: int, population: int, counts_at: Callable[[int], Int32s]) -> int:

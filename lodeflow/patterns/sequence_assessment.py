@@ -7,21 +7,18 @@ import numpy as np
 import polars as pl
 from numba import njit
 
-from lodeflow import progress, threads
+from lodeflow import progress
 from lodeflow.config.mining import SequenceSettings, exact
-from lodeflow.patterns import gsp, lattice, search, significance, trie
-from lodeflow.patterns.arrays import Bools, Floats, Int32s, Int64s
+from lodeflow.patterns import gsp, significance, trie
+from lodeflow.patterns.arrays import Bools, Int32s, Int64s
 from lodeflow.patterns.dataset import Dataset
 from lodeflow.patterns.histories import Histories
-from lodeflow.patterns.matcher import Matcher
 from lodeflow.patterns.selection import Patterns
-from lodeflow.patterns.sequence_kernel import Findings
 from lodeflow.patterns.sequences import element_counts
+from lodeflow.patterns.waits import wait_quartiles
 
 WAITS = ("wait_q1", "wait_median", "wait_q3")
-WAITS_AT_ONCE = 50_000_000
 LEAST_LIFT = 1.1
-SECONDS_PER_DAY = 86_400
 
 
 def next_steps(found: Patterns, data: Dataset[Histories]) -> pl.DataFrame:
@@ -30,7 +27,7 @@ def next_steps(found: Patterns, data: Dataset[Histories]) -> pl.DataFrame:
     prefixes = _prefix_nodes(nodes, items)
     has_steps = prefixes >= 0
     before = pl.Series(nodes[prefixes, trie.COUNT]).cast(pl.Int64).set(pl.Series(~has_steps), None)
-    waits = _waits(found, data, found.chosen & has_steps)
+    waits = wait_quartiles(found, data, found.chosen & has_steps)
     return pl.DataFrame(
         {
             "antecedent_count": before,
@@ -50,10 +47,9 @@ def beside_chance(
     nodes, items = found.nodes, len(found.vocabulary.items)
     kept = trie.with_prefixes(nodes, found.chosen)
     counts, shuffled = nodes[:, trie.COUNT].astype(np.int64), np.zeros(len(nodes), np.int64)
-    for shuffle in progress.track("shuffling", range(settings.shuffles)):
-        shuffled[kept] += gsp.count(
-            data, found.vocabulary, nodes[kept], (settings.seed << 16) + shuffle
-        )
+    progress.report("shuffling")
+    seeds = [(settings.seed << 16) + shuffle for shuffle in range(settings.shuffles)]
+    shuffled[kept] = gsp.count(data, found.vocabulary, nodes[kept], seeds)
     # A pattern that no shuffle produced is given one such entity, which keeps its lift finite.
     lift = counts * settings.shuffles / np.maximum(shuffled, 1)
 
@@ -103,51 +99,6 @@ def sequence_rule_table(sequences: pl.DataFrame, settings: SequenceSettings) -> 
         pl.col("pattern").list.last().alias("consequent"),
         pl.exclude("pattern", "length", "size"),
     )
-
-
-def _waits(found: Patterns, data: Dataset[Histories], wanted: Bools) -> Floats:
-    """The quartiles of the wait, in days, or in the numbers that the times are."""
-    nodes, vocabulary = found.nodes, found.vocabulary
-    quartiles = np.full((len(nodes), 3), np.nan)
-    batch_of_node = np.cumsum(nodes[:, trie.COUNT] * wanted, dtype=np.int64) // WAITS_AT_ONCE
-    for batch in progress.track("timing waits", np.unique(batch_of_node[wanted]).tolist()):
-        timed = wanted & (batch_of_node == batch)
-        kept = trie.with_prefixes(nodes, timed)
-        offsets = np.append(0, np.cumsum(nodes[timed, trie.COUNT], dtype=np.int64))
-        cursors = np.full(len(nodes), -1)
-        cursors[timed] = offsets[:-1]
-        links = lattice.link(nodes[kept])
-        findings = Findings(
-            np.zeros(len(links.nodes), np.int32), cursors[kept], np.empty(offsets[-1], np.int64)
-        )
-        for part in data:
-            Matcher(part.timeline(vocabulary), vocabulary).add_matches(links, findings)
-            unit = float(part.clock.ticks_per_unit) * (
-                SECONDS_PER_DAY if part.clock.is_temporal else 1
-            )
-        quartiles[timed] = _all_quartiles(findings.waits, offsets) / unit
-    return quartiles
-
-
-def _all_quartiles(values: Int64s, offsets: Int64s) -> Floats:
-    quartiles = np.empty((len(offsets) - 1, 3))
-    search.for_each(
-        lambda piece: _quartiles(
-            values, offsets[piece[0] : piece[1] + 1], quartiles[slice(*piece)]
-        ),
-        threads.split(len(quartiles), search.PIECES_PER_THREAD),
-    )
-    return quartiles
-
-
-@njit(nogil=True, cache=True)
-def _quartiles(values: Int64s, offsets: Int64s, quartiles: Floats) -> None:
-    for row in range(len(quartiles)):
-        own = values[offsets[row] : offsets[row + 1]]
-        own.sort()
-        for quarter in range(3):
-            below, rest = divmod((quarter + 1) * (len(own) - 1), 4)
-            quartiles[row, quarter] = own[below] + (own[below + (rest > 0)] - own[below]) * rest / 4
 
 
 @njit(nogil=True, cache=True)

@@ -1,6 +1,7 @@
 """Sequential patterns."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from lodeflow.errors import ConfigError
 from lodeflow.patterns import search, trie
 from lodeflow.patterns.arrays import Int32s
 from lodeflow.patterns.cells import nest
-from lodeflow.patterns.dataset import Dataset
+from lodeflow.patterns.dataset import Dataset, Vocabulary
 from lodeflow.patterns.gsp import gsp
 from lodeflow.patterns.histories import Histories
 from lodeflow.patterns.levelwise import Level
@@ -88,14 +89,22 @@ def entities_with(
     known = [
         len(places) == len(set(element)) for places, element in zip(tokens, pattern, strict=True)
     ]
-    found = []
-    for part in data:
-        matcher = Matcher(part.timeline(vocabulary), vocabulary)
-        whole, prefix = (
-            part.ids.gather(matcher.entities_with(tokens[:size]))
-            if all(known[:size])
-            else part.ids.clear()
-            for size in (len(pattern), len(pattern) - pending)
-        )
-        found.append(prefix.filter(~prefix.is_in(whole.implode())) if pending else whole)
+    found = data.map(partial(_entities_in, vocabulary, tokens, known, pending), "matching")
     return pl.concat(found).unique().sort().alias("entity")
+
+
+def _entities_in(
+    vocabulary: Vocabulary,
+    tokens: list[list[int]],
+    known: list[bool],
+    pending: bool,
+    part: Histories,
+) -> pl.Series:
+    matcher = Matcher(part.timeline(vocabulary), vocabulary)
+    whole, prefix = (
+        part.ids.gather(matcher.entities_with(tokens[:size]))
+        if all(known[:size])
+        else part.ids.clear()
+        for size in (len(tokens), len(tokens) - pending)
+    )
+    return prefix.filter(~prefix.is_in(whole.implode())) if pending else whole

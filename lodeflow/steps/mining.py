@@ -1,28 +1,112 @@
 """What the results of the two mining steps share: groups, levels, and findings."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import chain
+from typing import Any, NamedTuple
 
 import polars as pl
 
+from lodeflow import resources
 from lodeflow.config.mining_steps import MiningStep
 from lodeflow.errors import BudgetError
 from lodeflow.patterns.levelwise import Level
-from lodeflow.steps.scope import Group
+from lodeflow.patterns.selection import Patterns
+from lodeflow.spreading import spreading
+from lodeflow.steps.groups import Group, Reader, groups_in
+from lodeflow.steps.job import Job
+from lodeflow.steps.naming import Naming, Words
+from lodeflow.steps.readable import with_labels
+from lodeflow.steps.scope import lines_of
 from lodeflow.wording import counted, listed
 
 FINDINGS = 5
 CANDIDATES = 10_000
+COPIES_OF_A_RESULT = 3  # with its labels, and as it is written
 
 
-@contextmanager
-def naming_group(key: str | None) -> Iterator[None]:
-    """Say in a refusal which group it is about."""
-    try:
-        yield
-    except BudgetError as error:
-        raise error if key is None else BudgetError(f"In the group {key}: {error}") from None
+class Mined(NamedTuple):
+    """What one group gave."""
+
+    tables: dict[str, pl.DataFrame]
+    frequent: pl.Series
+    population: int
+
+
+class Harvest(NamedTuple):
+    """What all the groups gave."""
+
+    tables: dict[str, pl.DataFrame]
+    words: Words
+    population: int
+    in_groups: str  # for the headline
+    notes: list[str]
+
+
+def mine_groups(job: Job[MiningStep], naming: Naming, mine: Callable[[Group], Mined]) -> Harvest:
+    """Small groups are spread whole, and a large one spreads its partitions."""
+    with lines_of(job, naming) as (groups, notes):
+        batches = spreading(
+            partial(_mine_batch, mine),
+            groups.batches,
+            activity="mining groups",
+            side_by_side=groups.side_by_side,
+        )
+        small = (pair for batch in batches for pair in batch.items())
+        results = _gathered(chain(small, _mine_each(mine, groups.large)))
+    keys = sorted(results, key=str)
+    tables = {
+        name: pl.concat(keyed(results[key].tables[name], key) for key in keys)
+        for name in results[keys[0]].tables
+    }
+    words = naming.words_for(pl.concat(each.frequent for each in results.values()))
+    return Harvest(
+        with_labels(tables, words),
+        words,
+        sum(each.population for each in results.values()),
+        "" if keys == [None] else f" of {counted(len(keys), 'group')}",
+        notes,
+    )
+
+
+def mined(
+    tables: dict[str, pl.DataFrame], found: Patterns, population: int, step: MiningStep
+) -> Mined:
+    # Where the size of the data chose the method, nothing in the result may show it.
+    levels = found.levels if step.method == "levelwise" else []
+    table = pl.DataFrame(levels, dict.fromkeys(Level._fields, pl.Int64), orient="row")
+    return Mined(tables | {"levels": table}, found.vocabulary.items, population)
+
+
+def _mine_batch(mine: Callable[[Group], Mined], read: Reader) -> dict[str | None, Mined]:
+    return _gathered(_mine_each(mine, groups_in(read())))
+
+
+def _mine_each(
+    mine: Callable[[Group], Mined], groups: list[Group]
+) -> Iterator[tuple[str | None, Mined]]:
+    for group in groups:
+        try:
+            yield group.key, mine(group)
+        except BudgetError as error:
+            if group.key is None:
+                raise
+            raise BudgetError(f"In the group {group.key}: {error}") from None
+
+
+def _gathered(pairs: Iterable[tuple[str | None, Mined]]) -> dict[str | None, Mined]:
+    """The miners keep each group's result within the budget, and this their sum."""
+    results, size = {}, 0.0
+    for key, found in pairs:
+        results[key] = found
+        size += sum(table.estimated_size() for table in found.tables.values())
+        if len(results) > 1 and COPIES_OF_A_RESULT * size > resources.whole_budget():
+            raise BudgetError(
+                f"The results of {len(results):,} groups already fill the memory_limit of "
+                f"{resources.size_in_words(resources.memory_limit())}. "
+                "Raise it or the threshold, or set max_length."
+            )
+    return results
 
 
 def keyed(table: pl.DataFrame, key: str | None) -> pl.DataFrame:
@@ -31,14 +115,6 @@ def keyed(table: pl.DataFrame, key: str | None) -> pl.DataFrame:
         if key is None
         else table.select(pl.repeat(key, pl.len()).alias("group_key"), pl.all())
     )
-
-
-def level_table(levels: list[Level]) -> pl.DataFrame:
-    return pl.DataFrame(levels, dict.fromkeys(Level._fields, pl.Int64), orient="row")
-
-
-def stacked(groups: list[dict[str, pl.DataFrame]]) -> dict[str, pl.DataFrame]:
-    return {name: pl.concat(tables[name] for tables in groups) for name in groups[0]}
 
 
 def findings(
@@ -55,10 +131,6 @@ def findings(
             told |= items_of(row)
             sentences.append((f"[{row['group_key']}] " if "group_key" in row else "") + tell(row))
     return sentences
-
-
-def in_groups(groups: list[Group]) -> str:
-    return "" if groups[0].key is None else f" of {counted(len(groups), 'group')}"
 
 
 def hint(lack: str, step: MiningStep, population: int) -> str:

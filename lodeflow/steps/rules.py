@@ -1,6 +1,5 @@
 """The `rules` step: frequent itemsets, strong rules, and which of them matter."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -13,9 +12,9 @@ from lodeflow.patterns.itemsets import itemset_table
 from lodeflow.patterns.rule_assessment import assess
 from lodeflow.patterns.rules import find_rules, rule_table
 from lodeflow.steps import mining
+from lodeflow.steps.groups import Group
 from lodeflow.steps.job import Job
 from lodeflow.steps.naming import Naming, Words
-from lodeflow.steps.scope import Group, lines_of
 from lodeflow.store.records import Summary
 from lodeflow.store.result import Result
 from lodeflow.wording import counted, percent
@@ -24,24 +23,8 @@ from lodeflow.wording import counted, percent
 def run(job: Job[RulesStep]) -> Result:
     naming = Naming(job.input, job.step.level)
     step, notes = naming.with_items_resolved(job.step)
-    results, frequent, population = [], [], 0
-    with lines_of(job, naming) as (groups, scope_notes):
-        for group in groups:
-            data = dataset(group, naming)
-            with mining.naming_group(group.key):
-                rules = find_rules(data, step)
-                later = dataset(group, naming, held_out=True) if step.holdout else None
-                more = assess(rules, data, step, later)
-            tables = {
-                "rules": rule_table(rules, data.population, more),
-                "itemsets": itemset_table(rules.itemsets, data.population),
-                "levels": mining.level_table(rules.itemsets.levels),
-            }
-            results.append({name: mining.keyed(table, group.key) for name, table in tables.items()})
-            frequent.append(rules.itemsets.vocabulary.items)
-            population += data.population
-
-    tables = mining.stacked(results)
+    harvest = mining.mine_groups(job, naming, partial(_mine, step, naming.taxonomy))
+    tables, population = harvest.tables, harvest.population
     found, itemsets = tables["rules"], tables["itemsets"]
     best = found["rank"].count()
     if found.is_empty():
@@ -56,22 +39,36 @@ def run(job: Job[RulesStep]) -> Result:
         notes.append("No rule stands out from what chance and the sizes of the baskets would give.")
     summary = Summary(
         headline=f"{counted(len(found), 'rule')} from {counted(len(itemsets), 'itemset')} "
-        f"in {counted(population, 'basket')}{mining.in_groups(groups)}; {best:,} in best_rules",
+        f"in {counted(population, 'basket')}{harvest.in_groups}; {best:,} in best_rules",
         findings=mining.findings(
             found,
             lambda rule: {*rule["antecedent"], *rule["consequent"]},
-            partial(_tell, naming.words_for(pl.concat(frequent))),
+            partial(_tell, harvest.words),
         ),
-        notes=scope_notes + notes,
+        notes=harvest.notes + notes,
     )
     return Result(dict(tables), summary, {"population": population})
 
 
-def dataset(group: Group, naming: Naming, *, held_out: bool = False) -> Dataset[Baskets]:
-    def load(read: Callable[[], pl.DataFrame]) -> Baskets:
-        return Baskets(read().filter(is_held_out=held_out), naming.taxonomy)
+def dataset(
+    group: Group, taxonomy: pl.DataFrame | None, *, held_out: bool = False
+) -> Dataset[Baskets]:
+    return group.dataset(partial(_baskets, taxonomy, held_out), taxonomy)
 
-    return Dataset([partial(load, read) for read in group.partitions], naming.taxonomy)
+
+def _baskets(taxonomy: pl.DataFrame | None, held_out: bool, lines: pl.DataFrame) -> Baskets:
+    return Baskets(lines.filter(is_held_out=held_out), taxonomy)
+
+
+def _mine(step: RulesStep, taxonomy: pl.DataFrame | None, group: Group) -> mining.Mined:
+    data = dataset(group, taxonomy)
+    rules = find_rules(data, step)
+    later = dataset(group, taxonomy, held_out=True) if step.holdout else None
+    tables = {
+        "rules": rule_table(rules, data.population, assess(rules, data, step, later)),
+        "itemsets": itemset_table(rules.itemsets, data.population),
+    }
+    return mining.mined(tables, rules.itemsets, data.population, step)
 
 
 def _tell(words: Words, rule: dict[str, Any]) -> str:

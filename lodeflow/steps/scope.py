@@ -1,112 +1,73 @@
-"""The lines that a mining step mines: chosen, grouped, and cut into partitions if they are many."""
+"""The lines that a mining step mines, as its `where`, `last`, `by` and the like choose them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-import polars as pl
-import psutil
-
-from lodeflow import progress
+from lodeflow import progress, resources, spreading
 from lodeflow.config.mining_steps import CALENDAR, MiningStep
 from lodeflow.errors import ConfigError
 from lodeflow.ingest.grid import key
+from lodeflow.steps import groups, partitions
 from lodeflow.steps.job import Job
 from lodeflow.steps.naming import Naming
-from lodeflow.store.database import (
-    Database,
-    QueryError,
-    identifier,
-    literal,
-    local_time,
-    parquet_scan,
-    script,
-)
+from lodeflow.store.database import Database, QueryError, identifier, literal, local_time, script
 
-BYTES_PER_LINE = 300  # as a frame, as codes, and in the kernels' indexes
 NO_GROUP = "(none)"
 
 
-class Group(NamedTuple):
-    key: str | None
-    partitions: list[Callable[[], pl.DataFrame]]  # no basket or entity lies in two
-
-
 class Lines(NamedTuple):
-    groups: list[Group]
+    groups: groups.Groups
     notes: list[str]
-
-
-def lines_in_memory() -> int:
-    return psutil.virtual_memory().total // BYTES_PER_LINE
 
 
 @contextmanager
 def lines_of(job: Job[MiningStep], naming: Naming) -> Iterator[Lines]:
     """Columns: basket, item, is_held_out and perhaps amount for rules; else entity, time, item."""
     progress.report("reading lines")
-    with Database() as database, TemporaryDirectory(prefix="lodeflow-") as folder:
-        chooser = _Chooser(job, database)
+    with resources.scratch_folder() as folder:
         try:
-            query = chooser.events() if job.input.manifest.kind == "events" else chooser.purchases()
-            if naming.groups is not None:
-                database.register("groups", naming.groups)
-                query = (
-                    f"SELECT lines.* REPLACE (name AS item) FROM ({query}) AS lines LEFT JOIN "
-                    "groups USING (item)"
-                )
-            ((lines,),) = database.rows(f"SELECT count(*) FROM ({job.input.sql('lines')})")
-            if lines <= lines_in_memory():
-                groups = _in_memory(database.frame(query))
-            else:
-                owner = "basket" if job.step.kind == "rules" else "entity"
-                groups = _on_disk(
-                    database, query, owner, -(-2 * lines // lines_in_memory()), Path(folder)
-                )
+            with Database() as database:
+                chooser = _Chooser(job, database)
+                is_log = job.input.manifest.kind == "events"
+                query = chooser.events() if is_log else chooser.purchases()
+                if naming.groups is not None:
+                    database.register("groups", naming.groups)
+                    query = (
+                        f"SELECT lines.* REPLACE (name AS item) FROM ({query}) AS lines "
+                        "LEFT JOIN groups USING (item)"
+                    )
+                found = _grouped(job, database, query, folder)
         except QueryError as error:
             if job.step.where:
                 raise ConfigError(f"where: {error.cause}") from None
             raise
-        yield Lines(groups, chooser.notes)
+        yield Lines(found, chooser.notes)
 
 
-def _in_memory(lines: pl.DataFrame) -> list[Group]:
-    if lines["group_key"].null_count() == len(lines):
-        return [Group(None, [lambda: lines])]
-    parts = lines.partition_by("group_key", as_dict=True)
-    return [Group(name, [partial(parts.__getitem__, (name,))]) for (name,) in sorted(parts)]
-
-
-def _on_disk(database: Database, query: str, owner: str, count: int, folder: Path) -> list[Group]:
-    parted = f"SELECT *, hash({owner}) % {count} AS part FROM ({query})"
-    database.execute(f"COPY ({parted}) TO {literal(folder)} (FORMAT parquet, PARTITION_BY part)")
-    parts = [sorted(part.iterdir()) for part in sorted(folder.iterdir())]
-    if not parts:
-        return _in_memory(database.frame(query))
-    everything = [path for part in parts for path in part]
-
-    def read(paths: list[Path], name: str | None) -> pl.DataFrame:
-        return database.frame(
-            f"FROM {parquet_scan(paths)} WHERE group_key IS NOT DISTINCT FROM $name", {"name": name}
+def _grouped(job: Job[MiningStep], database: Database, query: str, folder: Path) -> groups.Groups:
+    step, lines = job.step, partitions.lines_in(job.input, database)
+    most = groups.most_lines_whole(is_levelwise=step.method == "levelwise")
+    has_groups = bool(step.by or step.by_segment)
+    is_spread = has_groups and spreading.has_workers()
+    sizes: list[tuple[str | None, int]] = [(None, lines)]
+    if is_spread or (lines > most and (has_groups or step.where or step.last)):
+        sizes = database.rows(f"SELECT group_key, count(*) FROM ({query}) GROUP BY 1 ORDER BY 1")
+        lines = sum(size for _, size in sizes)
+    if not lines or (lines <= most and not is_spread):
+        resources.require_memory(lines * partitions.BYTES_PER_LINE, "Mining in memory")
+        return groups.in_memory(database, query)
+    if step.method == "depth_first":
+        largest = max(size for _, size in sizes)
+        resources.require_memory(
+            largest * partitions.BYTES_PER_LINE,
+            f"Mining {largest:,} lines depth first",
+            "Leave `method` to auto.",
         )
-
-    sizes = database.rows(
-        f"SELECT group_key, count(*) FROM {parquet_scan(everything)} GROUP BY 1 ORDER BY 1"
-    )
-    return [
-        Group(
-            name,
-            [
-                partial(read, paths, name)
-                for paths in (parts if size > lines_in_memory() else [everything])
-            ],
-        )
-        for name, size in sizes
-    ]
+    owner = "basket" if step.kind == "rules" else "entity"
+    return groups.on_disk(database, query, owner, sizes, most, folder)
 
 
 class _Chooser:

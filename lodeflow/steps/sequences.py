@@ -10,46 +10,33 @@ import polars as pl
 
 from lodeflow.config.mining_steps import SequencesStep
 from lodeflow.errors import ConfigError
-from lodeflow.patterns.dataset import Dataset
 from lodeflow.patterns.histories import Histories
 from lodeflow.patterns.sequence_assessment import beside_chance, next_steps, sequence_rule_table
 from lodeflow.patterns.sequences import entities_with, find_sequences, sequence_table
 from lodeflow.steps import mining
+from lodeflow.steps.groups import Group
 from lodeflow.steps.job import Job
 from lodeflow.steps.naming import Naming, Words
-from lodeflow.steps.scope import Group, lines_of
+from lodeflow.steps.scope import lines_of
+from lodeflow.store.database import Database
 from lodeflow.store.records import Summary
 from lodeflow.store.result import Result
-from lodeflow.store.version import Version
 from lodeflow.wording import counted, percent, time_span
 
 DAY = timedelta(days=1)
 LITTLE_SIGNAL = 0.02  # the share of patterns of several steps that beat chance
 CYCLES_TOLD = 2
 
+Encoder = Callable[[pl.DataFrame], Histories]
+
 
 def run(job: Job[SequencesStep]) -> Result:
     naming = Naming(job.input, job.step.level)
     step, notes = naming.with_items_resolved(job.step)
-    results, frequent, population = [], [], 0
-    with lines_of(job, naming) as (groups, scope_notes):
-        for group in groups:
-            data = dataset(job, group, naming)
-            with mining.naming_group(group.key):
-                found = find_sequences(data, step)
-            more = next_steps(found, data).hstack(beside_chance(found, data, step))
-            patterns = sequence_table(found, data.population, more)
-            tables = {
-                "sequences": patterns,
-                "sequence_rules": sequence_rule_table(patterns, step),
-                "levels": mining.level_table(found.levels),
-            }
-            results.append({name: mining.keyed(table, group.key) for name, table in tables.items()})
-            frequent.append(found.vocabulary.items)
-            population += data.population
-
-    tables = mining.stacked(results)
-    patterns, teller = tables["sequences"], _Teller(job, naming.words_for(pl.concat(frequent)))
+    encode = encoder(job, naming)
+    harvest = mining.mine_groups(job, naming, partial(_mine, step, encode, naming.taxonomy))
+    tables, population = harvest.tables, harvest.population
+    patterns, teller = tables["sequences"], _Teller(job, harvest.words)
     journeys, best = patterns.filter(pl.col("size") > 1), patterns["rank"].count()
     if journeys.is_empty():
         notes.append(mining.hint("No pattern has two steps.", step, population))
@@ -64,9 +51,9 @@ def run(job: Job[SequencesStep]) -> Result:
         findings += map(teller.cycle, cycles.iter_rows(named=True))
     headline = (
         f"{counted(len(patterns), 'sequence')} among {counted(population, *teller.who)}"
-        f"{mining.in_groups(groups)}; {best:,} in best_sequences"
+        f"{harvest.in_groups}; {best:,} in best_sequences"
     )
-    summary = Summary(headline=headline, findings=findings, notes=scope_notes + notes)
+    summary = Summary(headline=headline, findings=findings, notes=harvest.notes + notes)
     return Result(dict(tables), summary, {"population": population})
 
 
@@ -82,37 +69,56 @@ def audience(job: Job[SequencesStep], pattern: list[list[str]], *, pending: bool
                 or [f"{', '.join(names)} may be any of {', '.join(items)}. Give the code."]
             )
         elements.append(items)
+    encode, found = encoder(job, naming), {}
     with lines_of(job, naming) as (groups, _):
-        return pl.concat(
-            mining.keyed(
-                entities_with(dataset(job, group, naming), elements, pending=pending).to_frame(),
-                group.key,
-            )
-            for group in groups
-        )
+        for group in groups.each():
+            data = group.dataset(encode, naming.taxonomy)
+            found[group.key] = entities_with(data, elements, pending=pending).to_frame()
+    return pl.concat(mining.keyed(found[key], key) for key in sorted(found, key=str))
 
 
-def dataset(job: Job[SequencesStep], group: Group, naming: Naming) -> Dataset[Histories]:
-    def load(read: Callable[[], pl.DataFrame]) -> Histories:
-        events = read()
-        events = events.with_columns(_rounded(events["time"], job.input, job.step))
-        return Histories(events, job.step, naming.taxonomy)
-
-    return Dataset([partial(load, read) for read in group.partitions], naming.taxonomy)
-
-
-def _rounded(time: pl.Series, source: Version, step: SequencesStep) -> pl.Series:
+def encoder(job: Job[SequencesStep], naming: Naming) -> Encoder:
+    """What makes histories of a partition's events, on one clock for all partitions."""
+    source, step, largest = job.input, job.step, None
     unit = step.time_unit
     if unit is None and source.manifest.kind == "transactions":
         gaps = (step.min_gap, step.max_gap, step.window, step.session_gap)
         unit = None if any(isinstance(gap, timedelta) and gap % DAY for gap in gaps) else DAY
+    if source.manifest.details["has_positions"]:
+        with Database() as database:
+            ((largest,),) = database.rows(f"SELECT max(abs(position)) FROM ({source.sql()})")
+    rounded = partial(_rounded, unit, source.manifest.parameters["timezone"])
+    return partial(_histories, rounded, step, naming.taxonomy, largest)
+
+
+def _mine(
+    step: SequencesStep, encode: Encoder, taxonomy: pl.DataFrame | None, group: Group
+) -> mining.Mined:
+    data = group.dataset(encode, taxonomy)
+    found = find_sequences(data, step)
+    more = next_steps(found, data).hstack(beside_chance(found, data, step))
+    patterns = sequence_table(found, data.population, more)
+    tables = {"sequences": patterns, "sequence_rules": sequence_rule_table(patterns, step)}
+    return mining.mined(tables, found, data.population, step)
+
+
+def _histories(
+    rounded: Callable[[pl.Series], pl.Series],
+    step: SequencesStep,
+    taxonomy: pl.DataFrame | None,
+    largest_time: float | None,
+    events: pl.DataFrame,
+) -> Histories:
+    return Histories(events.with_columns(rounded(events["time"])), step, taxonomy, largest_time)
+
+
+def _rounded(unit: timedelta | None, zone: str, time: pl.Series) -> pl.Series:
     if not unit:
         return time
     if not time.dtype.is_temporal():
         raise ConfigError("time_unit: these events have positions, not times.")
-    if not unit % DAY:
+    if not unit % DAY and zone != "UTC":
         # Whole days are the shop's calendar days, however long the clock changes make them.
-        zone = source.manifest.parameters["timezone"]
         time = (
             time.dt.replace_time_zone("UTC").dt.convert_time_zone(zone).dt.replace_time_zone(None)
         )

@@ -84,10 +84,11 @@ def _trials(
     naming = Naming(source, None)
     step = naming.with_items_resolved(job.step)[0]
     with lines_of(job, naming) as (groups, _):
+        group = next(groups.each())
         data: Any = (
-            rules.dataset(groups[0], naming)
+            rules.dataset(group, None)
             if kind == "rules"
-            else sequences.dataset(job, groups[0], naming)
+            else group.dataset(sequences.encoder(job, naming), None)
         )
 
         def mine(support: float) -> pl.DataFrame:

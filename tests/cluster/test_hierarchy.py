@@ -79,7 +79,7 @@ def test_another_metric_equals_scipys():
 
 
 def test_a_matrix_that_would_not_fit_is_refused():
-    with pytest.raises(lf.LodeflowError, match="1,000,000 distinct rows may need 8,000 GB"):
+    with pytest.raises(lf.LodeflowError, match="1,000,000 distinct rows needs about 8,000GB"):
         lf.AgglomerativeClustering(linkage="average").fit(np.arange(1e6)[:, None])
 
 

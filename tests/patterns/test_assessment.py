@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import lodeflow as lf
-from lodeflow.patterns import gsp, search, sequence_assessment, significance
+from lodeflow.patterns import gsp, search, significance
 from lodeflow.patterns.search import Request
 from tests.naive import patterns as naive
 from tests.patterns.test_selection import gaps
@@ -174,7 +174,7 @@ def test_sequential_rules_and_their_waits_equal_brute_force(events, gaps):
                 *np.quantile(waits, [0.25, 0.5, 0.75]),
             ]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(sequence_assessment, "WAITS_AT_ONCE", 40)
+        patch.setattr("lodeflow.patterns.waits._room", lambda: 5)
         rules = lf.sequence_rules(frame(events), **EVENT_COLUMNS, min_count=1, max_length=3, **gaps)
     rows = rules[
         "antecedent", "consequent", "confidence", "wait_q1", "wait_median", "wait_q3"

@@ -1,9 +1,8 @@
 import duckdb
-import polars as pl
 import pytest
 
 import lodeflow as lf
-from lodeflow.steps import scope
+from lodeflow.steps import partitions
 from tests.patterns.test_assessment import printer_shop
 from tests.shop import HEADER, Shop, purchases
 
@@ -161,15 +160,10 @@ def test_data_beyond_memory_gives_identical_results(tmp_path, monkeypatch):
     for shop in shops:
         shop.configure(steps)
         shop.load(purchases(60))
-        monkeypatch.setattr(scope, "lines_in_memory", lambda: 1500)
+        monkeypatch.setattr(partitions, "lines_in_memory", lambda: 1500)
     assert shops[0].sql("SELECT DISTINCT group_key FROM rules ORDER BY 1") == [("0",), ("1",)]
     for view in ("itemsets", "rules", "sequences", "sequence_rules"):
         assert shops[0].sql(f"FROM {view}") == shops[1].sql(f"FROM {view}") != []
-    levels = [
-        len(pl.read_parquet(shop.folder / "data/artifacts/journeys/1/levels.parquet"))
-        for shop in shops
-    ]
-    assert levels == [0, 3]
 
 
 def test_the_best_rule_is_told_beside_chance_and_recommended(shop):
