@@ -1,19 +1,23 @@
-"""Sixteen floats at a time, for kernels. LLVM maps them to whatever vectors the processor has.
+"""Many floats at a time, for kernels. LLVM maps them to whatever vectors the processor has.
 
 Numba's own vectoriser keeps sums in memory, and its set-up costs more than a leaf of a tree does.
-Numba's cache does not see an edit to this file: delete the `__pycache__` beside it after one.
+Numba's cache does not see an edit to this file: delete the kernels' `__pycache__` after one.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
+import numpy as np
 from llvmlite import ir
 from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 WIDTH = 16
+LINE_BYTES = 64
+RUN_BYTES = 256  # eight sums under way at once keep a processor's multipliers busy
 WORD = 64  # rows are picked by the bits of a word, which takes no branch for those passed over
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -25,31 +29,49 @@ def lean(kernel: F) -> F:
     return cast("F", njit(**options)(kernel))
 
 
+def allocating(kernel: F) -> F:
+    """Compile a kernel that makes its own scratch arrays."""
+    options: dict[str, Any] = {"nogil": True, "cache": True, "no_cfunc_wrapper": True}
+    return cast("F", njit(error_model="numpy", **options)(kernel))
+
+
+def inner(helper: F) -> F:
+    """Compile a lean helper that only kernels call. Python cannot, which halves its compilation."""
+    options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    return cast("F", njit(error_model="numpy", **options)(helper))
+
+
 class LanesType(types.Type):
-    def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype
-        super().__init__(f"Lanes({dtype})")
+    width = WIDTH
+
+    def __init__(self, dtype: Any, width: int = WIDTH) -> None:
+        self.dtype, self.width = dtype, width
+        super().__init__(f"Lanes({dtype})" if width == WIDTH else f"Lanes({dtype} x {width})")
 
 
 @register_model(LanesType)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: LanesType) -> None:
         element = manager.lookup(kind.dtype).get_value_type()
-        super().__init__(manager, kind, ir.VectorType(element, WIDTH))  # type: ignore[no-untyped-call]
+        super().__init__(manager, kind, ir.VectorType(element, kind.width))  # type: ignore[no-untyped-call]
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> Any:
+def _address(
+    context: Any, builder: Any, kind: Any, array: Any, offset: Any, width: int = WIDTH
+) -> Any:
     start = builder.gep(context.make_array(kind)(context, builder, array).data, [offset])
-    return builder.bitcast(start, context.get_value_type(LanesType(kind.dtype)).as_pointer())
+    return builder.bitcast(start, context.get_value_type(LanesType(kind.dtype, width)).as_pointer())
 
 
 def _spread(context: Any, builder: Any, value: Any, kind: Any, lanes: LanesType) -> Any:
     if kind == lanes:
         return value
+    if isinstance(kind, LanesType):
+        return builder.fpext(value, context.get_value_type(lanes))
     blank = ir.Constant(context.get_value_type(lanes), ir.Undefined)
     scalar = context.cast(builder, value, kind, lanes.dtype)
     first = builder.insert_element(blank, scalar, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, blank, ir.VectorType(ir.IntType(32), WIDTH)(None))
+    return builder.shuffle_vector(first, blank, ir.VectorType(ir.IntType(32), lanes.width)(None))
 
 
 def _lanewise(emit: Callable[..., Any], *kinds: Any, result: Any = None) -> Any:
@@ -67,7 +89,7 @@ def _llvm(name: str) -> Callable[..., Any]:
     def emit(builder: Any, *values: Any) -> Any:
         vector = values[0].type
         kind = ir.FunctionType(vector, [vector] * len(values))
-        full_name = f"llvm.{name}.v{WIDTH}{vector.element.intrinsic_name}"
+        full_name = f"llvm.{name}.v{vector.count}{vector.element.intrinsic_name}"
         return builder.call(cgutils.get_or_insert_function(builder.module, kind, full_name), values)
 
     return emit
@@ -86,9 +108,64 @@ def _load(_: Any, array: Any, offset: Any) -> Any:
 
 def _store(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
-        builder.store(values[2], _address(context, builder, array, *values[:2]), align=1)
+        place = _address(context, builder, array, values[0], values[1], lanes.width)
+        builder.store(values[2], place, align=1)
 
-    return types.void(array, types.intp, LanesType(array.dtype)), generate
+    return types.void(array, types.intp, LanesType(array.dtype, lanes.width)), generate
+
+
+def _loader(size: int) -> Any:
+    def typer(_: Any, array: Any, offset: Any) -> Any:
+        lanes = LanesType(array.dtype, size * 8 // array.dtype.bitwidth)
+
+        def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+            place = _address(context, builder, array, values[0], values[1], lanes.width)
+            return builder.load(place, align=1)
+
+        return lanes(array, types.intp), generate
+
+    return intrinsic(typer)
+
+
+def _width_of(_: Any, lanes: Any) -> Any:
+    return types.intp(lanes), lambda context, *_: context.get_constant(types.intp, lanes.width)
+
+
+def _largest(_: Any, lanes: Any) -> Any:
+    def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        vector, word = values[0], ir.IntType(32)
+        while (half := vector.type.count // 2) > 0:
+            picks = (ir.VectorType(word, half)(list(range(at, at + half))) for at in (0, half))
+            left, right = (builder.shuffle_vector(vector, vector, pick) for pick in picks)
+            vector = _select(builder, left, right, right, left)
+        return builder.extract_element(vector, word(0))
+
+    return lanes.dtype(lanes), generate
+
+
+def _power_of_two(builder: Any, exponents: Any) -> Any:
+    """A polynomial for the fraction, with the whole part added to the bits of its exponent."""
+    floats = exponents.type
+    is_single = floats.element == ir.FloatType()
+    size, mantissa, degree, floor = (32, 23, 5, -64) if is_single else (64, 52, 10, -512)
+    integers = ir.VectorType(ir.IntType(size), floats.count)
+
+    def each(number: float, kind: Any = floats) -> Any:
+        return kind([number] * kind.count)
+
+    # Far above the smallest float, so that no product with it is denormal, which is slow.
+    exponents = _select(builder, each(floor), exponents, exponents, each(floor))
+    rounder = each(1.5 * 2**mantissa)
+    rounded = builder.fadd(exponents, rounder)
+    fraction = builder.fsub(exponents, builder.fsub(rounded, rounder))
+    nodes = np.polynomial.chebyshev.chebpts1(8 * degree) / 2
+    slopes = np.expm1(nodes * math.log(2)) / nodes
+    coefficients = np.polyfit(nodes, slopes, degree - 1).tolist()
+    total = each(coefficients[0])
+    for coefficient in (*coefficients[1:], 1.0):
+        total = _llvm("fmuladd")(builder, total, fraction, each(coefficient))
+    whole = builder.shl(builder.bitcast(rounded, integers), each(mantissa, integers))
+    return builder.bitcast(builder.add(builder.bitcast(total, integers), whole), floats)
 
 
 def _prefetch(_: Any, array: Any, offset: Any) -> Any:
@@ -144,7 +221,9 @@ def _load_across(_: Any, table: Any, rows: Any, place: Any, column: Any) -> Any:
 
 def _at_most(_: Any, left: Any, right: Any) -> Any:
     def emit(builder: Any, *values: Any) -> Any:
-        bits = builder.bitcast(builder.fcmp_ordered("<=", *values), ir.IntType(WIDTH))
+        bits = builder.bitcast(
+            builder.fcmp_ordered("<=", *values), ir.IntType(values[0].type.count)
+        )
         return builder.zext(bits, ir.IntType(64))
 
     return _lanewise(emit, left, right, result=types.int64)
@@ -182,16 +261,25 @@ _define(operator.truediv, "fdiv")
 
 # Offsets count elements of the flattened array, which must reach a whole WIDTH past them.
 load: Any = intrinsic(_load)
+# As many as fill LINE_BYTES or RUN_BYTES, so that one kernel suits both sizes of float.
+load_line: Any = _loader(LINE_BYTES)
+load_run: Any = _loader(RUN_BYTES)
 # Four columns, from `column` on, of the table's rows `rows[place : place + WIDTH]`.
 load_across: Any = intrinsic(_load_across)
 prefetch: Any = intrinsic(_prefetch)
 store: Any = intrinsic(_store)
 filled: Any = intrinsic(_filled)
+# A number in every lane of the type of some other lanes.
+like: Any = intrinsic(lambda _, lanes, number: _lanewise(lambda _, __, each: each, lanes, number))
+width_of: Any = intrinsic(_width_of)
+largest: Any = intrinsic(_largest)
 lane_of: Any = intrinsic(_lane_of)
 # A bit for each lane in which `left <= right`, and the lowest lane among such bits.
 at_most: Any = intrinsic(_at_most)
 first_lane: Any = intrinsic(_first_lane)
 root: Any = intrinsic(lambda _, squares: _lanewise(_llvm("sqrt"), squares))
+# For exponents up to 64, within 3e-7 in single precision and 1e-15 in double.
+power_of_two: Any = intrinsic(lambda _, exponents: _lanewise(_power_of_two, exponents))
 multiply_add: Any = intrinsic(
     lambda _, left, right, total: _lanewise(_llvm("fmuladd"), left, right, total)
 )

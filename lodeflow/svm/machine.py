@@ -1,0 +1,226 @@
+"""A fitted support vector machine: nothing but arrays, and what they predict."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields
+from functools import cached_property
+from itertools import combinations, pairwise
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.special import expit
+
+from lodeflow import progress
+from lodeflow.cluster.arrays import Floats, Ints
+from lodeflow.svm.calibration import couple
+from lodeflow.svm.linear import LinearSpace
+from lodeflow.svm.sharing import share
+from lodeflow.svm.space import Embedded, Kernel, Points, Space, padded
+
+KERNELS = ("linear", "poly", "rbf", "sigmoid", "precomputed")
+CELLS_IN_A_BATCH = 250_000
+LEAST_WORK_FOR_SINGLE = 3e6  # multiplications
+LARGEST_USEFUL_DOUBT = 0.5
+
+
+@dataclass
+class Machine:
+    """A regression, or a classifier for each pair of classes, laid out as scikit-learn's are.
+
+    The values of a pair are positive for its first class, but of two classes, for the second.
+    """
+
+    kernel: Kernel
+    vectors: Points  # for a precomputed kernel, the numbers of their training rows
+    counts: Ints  # of the vectors of each class; one count for a regression
+    coefficients: Floats
+    intercepts: Floats
+    sigmoids: Floats  # a slope and an offset for each pair, if calibrated
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        """Contiguous numeric arrays, from which `from_arrays` makes the same machine."""
+        arrays = self.__getstate__()
+        arrays["kernel"] = [KERNELS.index(self.kernel.name), *self.kernel[1:]]
+        if sparse.issparse(vectors := self.vectors):
+            arrays["vectors"], arrays["vector_shape"] = vectors.data, vectors.shape
+            arrays["vector_columns"], arrays["vector_starts"] = vectors.indices, vectors.indptr
+        return {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
+        parts: dict[str, Any] = {field.name: np.array(arrays[field.name]) for field in fields(cls)}
+        name, gamma, coef0, degree = arrays["kernel"].tolist()
+        parts["kernel"] = Kernel(KERNELS[int(name)], gamma, coef0, int(degree))
+        if "vector_shape" in arrays:
+            entries = parts["vectors"], arrays["vector_columns"], arrays["vector_starts"]
+            parts["vectors"] = sparse.csr_array(entries, tuple(arrays["vector_shape"]), copy=True)
+            parts["vectors"].check_format()
+        return cls(**parts)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def decide(self, points: Points) -> Floats:
+        """The decision values, with a column for each pair."""
+        return self._in_batches(lambda batch: self._decide(batch).T, points)
+
+    def scores(self, points: Points) -> Floats:
+        """One value for each point or, with more than two classes, one for each class too.
+
+        A class's score is its votes, plus less than a third of a vote for its confidence.
+        """
+        if len(self.counts) <= 2:
+            return self.decide(points)[:, 0]
+
+        def score(batch: Points) -> Floats:
+            values = self._decide(batch)
+            confidence = self._tally(values, -values)
+            votes = self._tally(values >= 0, values < 0)
+            return np.asarray(votes + confidence / (3 * (np.abs(confidence) + 1))).T
+
+        return self._in_batches(score, points)
+
+    def vote(self, points: Points) -> Ints:
+        """The number of the class that wins most pairs; the first such class in a tie."""
+        return self._in_batches(self._vote, points)
+
+    def probabilities(self, points: Points) -> Floats:
+        def estimate(batch: Points) -> Floats:
+            logits = self._decide(batch).T * self.sigmoids[:, 0] + self.sigmoids[:, 1]
+            if len(self.counts) == 2:
+                return np.asarray(expit(logits * [-1, 1]))
+            return couple(expit(logits), len(self.counts))
+
+        return self._in_batches(estimate, points)
+
+    @cached_property
+    def normals(self) -> Points:
+        """The weights of the linear kernel, with a line for each pair."""
+        space, lines = LinearSpace(self.kernel, self.vectors), []
+        for first, second in combinations(range(len(self._groups)), 2):
+            own, other = self._groups[first], self._groups[second]
+            weights = np.r_[self.coefficients[second - 1, own], self.coefficients[first, other]]
+            lines.append(space.normal(np.r_[own, other], weights))
+        return np.array(lines or [space.normal(self._groups[0], self.coefficients[0].copy())])
+
+    @cached_property
+    def _space(self) -> Space:
+        return Space(self.kernel, self.vectors)
+
+    @cached_property
+    def _groups(self) -> list[Ints]:
+        """The vectors that share the meaning of their coefficients."""
+        bounds = [0, *np.cumsum(self.counts)] if len(self.counts) > 2 else [0, self.counts.sum()]
+        return [np.arange(first, stop) for first, stop in pairwise(bounds)]
+
+    @cached_property
+    def _pairs(self) -> tuple[Ints, Ints]:
+        first, second = np.array(list(combinations(range(len(self.counts)), 2))).T
+        return first, second
+
+    @cached_property
+    def _weight_totals(self) -> Floats:
+        sizes = np.abs(self.coefficients)
+        return self._by_pair([sizes[:, group].sum(axis=1, keepdims=True) for group in self._groups])
+
+    def _by_pair(self, sums: list[Floats]) -> Floats:
+        """Each pair's sums, from those of each group of vectors."""
+        if len(sums) == 1:
+            return sums[0]
+        stacked, (first, second) = np.array(sums), self._pairs
+        return np.asarray(stacked[first, second - 1] + stacked[second, first])
+
+    def _tally(self, for_first: NDArray[Any], for_second: NDArray[Any]) -> NDArray[Any]:
+        """Add up for each class what its pairs give it."""
+        classes, start = len(self.counts), 0
+        totals = np.zeros((classes, for_first.shape[1]), np.result_type(for_first, np.int16))
+        for first in range(classes - 1):
+            own = slice(start, start := start + classes - 1 - first)
+            totals[first] += for_first[own].sum(axis=0, dtype=totals.dtype)
+            totals[first + 1 :] += for_second[own]
+        return totals
+
+    def _decide(self, points: Points) -> Floats:
+        """A line of values for each pair."""
+        if self.kernel.name == "linear" and sparse.issparse(points):
+            sums = (points @ self.normals.T).T
+        elif self.kernel.name == "linear":
+            sums = np.einsum("ij,kj", self.normals, points)
+        elif self.kernel.name == "precomputed":
+            parts = [(self.coefficients[:, g], points[:, self.vectors[g]]) for g in self._groups]
+            sums = self._by_pair([np.einsum("ij,kj", *part) for part in parts])
+        else:
+            return self._evaluate(self._space.embed(points), np.arange(points.shape[0]), False)
+        return np.asarray(sums + self.intercepts[:, None])
+
+    def _evaluate(self, targets: Embedded, wanted: Ints, single: bool) -> Floats:
+        sums = [
+            self._space.sums_at(group, self.coefficients[:, group], targets, wanted, single)
+            for group in self._groups
+        ]
+        return self._by_pair(sums) + self.intercepts[:, None]
+
+    def _vote(self, points: Points) -> Ints:
+        """In single precision, and again in double for the points that its error could sway."""
+        count = points.shape[0]
+        if (
+            self.kernel.name in ("linear", "precomputed")
+            or self._work(count) < LEAST_WORK_FOR_SINGLE
+        ):
+            return self._winners(self._decide(points))
+        targets = self._space.embed(points)
+        errors = self._space.single_errors(targets.double.halves)
+        winners = np.zeros(count, np.int64)
+        doubtful = np.arange(count)
+        if errors.min() * self._weight_totals.max() < LARGEST_USEFUL_DOUBT:
+            values = self._evaluate(targets, doubtful, True)
+            winners = self._winners(values)
+            doubtful = self._doubtful(values, self._weight_totals * errors + 1e-30, winners)
+        if len(doubtful):
+            winners[doubtful] = self._winners(self._evaluate(targets, doubtful, False))
+        return np.asarray(winners)
+
+    def _winners(self, values: Floats) -> Ints:
+        if len(self.counts) == 2:
+            return (values[0] >= 0).astype(np.int64)
+        return np.asarray(self._tally(values > 0, values <= 0).argmax(axis=0))
+
+    def _doubtful(self, values: Floats, errors: Floats, winners: Ints) -> Ints:
+        """The points whose winner would lose if all the close pairs went against it."""
+        wins, losses = values > errors, values < -errors
+        is_overflown = ~np.isfinite(values).all(axis=0)
+        if len(self.counts) == 2:
+            return np.flatnonzero(~(wins | losses)[0] | is_overflown)
+        least, most = self._tally(wins, losses), self._tally(~losses, ~wins)
+        own = winners, np.arange(len(winners))
+        most[own] = least[own]
+        return np.flatnonzero((most.argmax(axis=0) != winners) | is_overflown)
+
+    def _work(self, count: int) -> float:
+        return count * int(self.counts.sum()) * self._space.cost
+
+    def _in_batches(self, work: Callable[[Points], NDArray[Any]], points: Points) -> NDArray[Any]:
+        points = as_points(points)
+        count, width = points.shape
+        width = points.nnz // max(count, 1) if sparse.issparse(points) else width
+        size = padded(CELLS_IN_A_BATCH // (width + len(self.counts) ** 2) + 1)
+        if count <= size:
+            return work(points)
+
+        def batch(first: int) -> NDArray[Any]:
+            progress.report("predicting", first, count)
+            return work(points[first : first + size])
+
+        return np.concatenate(share(batch, range(0, count, size)))
+
+
+def as_points(points: Any) -> Points:
+    """A C-ordered float64 array, or a CSR array with sorted, distinct columns."""
+    if not sparse.issparse(points):
+        return np.ascontiguousarray(points, np.float64)
+    points = sparse.csr_array(points, dtype=np.float64)
+    if not points.has_canonical_format:
+        points = points.copy()
+        points.sum_duplicates()
+    return points

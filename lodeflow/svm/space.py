@@ -1,0 +1,196 @@
+"""A kernel function over points: their preparation, and blocks and weighted sums of its values."""
+
+import math
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from lodeflow.cluster.arrays import Floats, Ints
+from lodeflow.svm import tile_kernel as tiles
+from lodeflow.svm.sharing import share
+from lodeflow.svm.tile_kernel import PANEL, Formula, Output, Reals, Rows
+
+Points = Any  # a float64 array or CSR matrix
+
+SAMPLED_ROWS = 128
+NARROWEST_SPARSE = 12
+DENSEST_SPARSE = 0.5
+# In multiplications. Less is not worth waking a thread for, and more would keep Ctrl-C waiting.
+LEAST_IN_A_PIECE = 6e6
+MOST_IN_A_PIECE = 2e9
+PIECES = 8
+COST_OF_THE_FORMULA = 16
+SINGLE_ROUNDING = 2.0**-24
+LOG2_E = math.log2(math.e)
+
+_NO_COLUMNS, _NO_STARTS = np.empty(0, np.uint32), np.empty(0, np.int64)
+
+
+class Kernel(NamedTuple):
+    name: str
+    gamma: float
+    coef0: float
+    degree: int
+
+
+def padded(count: int) -> int:
+    return -(-count // PANEL) * PANEL
+
+
+class Embedded:
+    """Points as the tiles read them, in either precision."""
+
+    def __init__(self, double: Rows) -> None:
+        self.double = double
+
+    @cached_property
+    def single(self) -> Rows:
+        rows = self.double
+        with np.errstate(over="ignore"):
+            values, halves = rows.values.astype(np.float32), rows.halves.astype(np.float32)
+        return rows._replace(values=values, halves=halves)
+
+
+class Space:
+    """The kernel between some points, the sources, and either themselves or other points."""
+
+    def __init__(self, kernel: Kernel, points: Points) -> None:
+        self.kernel, (count, self.width) = kernel, points.shape
+        self.formula, self._scale = _formula(kernel)
+        sample = points[:: count // SAMPLED_ROWS + 1]
+        # Moving the origin into the data changes neither model, and saves the digits of an offset.
+        self.centre = _medians(sample) if kernel.name in ("rbf", "linear") else np.zeros(self.width)
+        self._is_sparse = self.width >= NARROWEST_SPARSE
+        if self._is_sparse:
+            entries = sample.nnz if sparse.issparse(sample) else (sample != self.centre).sum()
+            self._is_sparse = entries < DENSEST_SPARSE * math.prod(sample.shape)
+        self.sources = self.embed(points)
+        self._terms = len(self.sources.double.values) / max(count, 1)
+        self.cost = self._terms + COST_OF_THE_FORMULA  # of one value, in multiplications
+        self._farthest = float(self.sources.double.halves.max(initial=0))
+
+    def embed(self, points: Points) -> Embedded:
+        if not self._is_sparse:
+            values = (points.toarray() if sparse.issparse(points) else points) - self.centre
+            values *= self._scale
+            halves = np.einsum("ij,ij->i", values, values) / 2
+            return Embedded(Rows(values.ravel(), _NO_COLUMNS, _NO_STARTS, halves, self.width))
+        values, columns, starts = _entries(points, self.centre)
+        values = values * self._scale
+        owners = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+        halves = np.bincount(owners, values * values, len(starts) - 1) / 2
+        rows = Rows(values, columns.astype(np.uint32), starts.astype(np.int64), halves, self.width)
+        return Embedded(rows)
+
+    @cached_property
+    def largest(self) -> float:
+        """No value among the sources is larger than this."""
+        return float(self._reach(np.float64(self._farthest)))
+
+    @cached_property
+    def single_error(self) -> float:
+        return float(self.single_errors(np.float64(self._farthest)))
+
+    def single_errors(self, halves: Any) -> Any:
+        """How far single precision may miss a value of points with these half squared norms."""
+        rounding = SINGLE_ROUNDING * math.sqrt(self._terms + COST_OF_THE_FORMULA)
+        if self.formula.kind == tiles.RBF:  # only sources about as far out have a value to miss
+            return rounding * (2 * halves + 4)
+        if self.formula.kind == tiles.SIGMOID:
+            return rounding * (self._longest_dot(halves) + 4)
+        return rounding * (self.formula.degree + 1) * self._reach(halves) + 1e-30
+
+    def block(self, rows: Ints, single: bool) -> Reals:
+        """The values among some sources, with padded lines."""
+        return self._matrix(rows, self.sources, rows, single)
+
+    def values(self, points: Points, single: bool = False) -> Reals:
+        """A line for each source, and a column for each of the points."""
+        picked, wanted = np.arange(len(self.sources.double.halves)), np.arange(points.shape[0])
+        return self._matrix(picked, self.embed(points), wanted, single)[:, : len(wanted)]
+
+    def sums(self, picked: Ints, weights: Floats, wanted: Ints, single: bool) -> Floats:
+        """For each wanted source, the weighted sum of its values with the picked ones."""
+        return np.asarray(self.sums_at(picked, weights[None], self.sources, wanted, single)[0])
+
+    def sums_at(
+        self, picked: Ints, weights: Floats, targets: Embedded, wanted: Ints, single: bool
+    ) -> Floats:
+        """The same for other points, and a line of results for each line of weights."""
+        dtype = np.float32 if single else np.float64
+        sums = np.zeros((len(weights), padded(len(wanted))))
+        output = Output(np.ascontiguousarray(weights, dtype), sums, np.empty((0, 0), dtype))
+        self._evaluate(picked, targets, wanted, single, output)
+        return sums[:, : len(wanted)]
+
+    def _matrix(self, picked: Ints, targets: Embedded, wanted: Ints, single: bool) -> Reals:
+        dtype = np.float32 if single else np.float64
+        matrix = np.empty((len(picked), padded(len(wanted))), dtype)
+        output = Output(np.empty((0, 0), dtype), np.empty((0, 0)), matrix)
+        self._evaluate(picked, targets, wanted, single, output)
+        return matrix
+
+    def _evaluate(
+        self, picked: Ints, targets: Embedded, wanted: Ints, single: bool, output: Output
+    ) -> None:
+        own = self.sources.single if single else self.sources.double
+        other = targets.single if single else targets.double
+
+        def fill(first: int) -> None:
+            slots = np.zeros(self.width, np.uint32) if self._is_sparse else _NO_COLUMNS
+            span = first, min(first + step, len(wanted))
+            tiles.evaluate(self.formula, own, picked, other, wanted, span, slots, output)
+
+        each = (len(picked) + 1) * (self.cost + len(output.weights)) * (1 if single else 2)
+        piece = min(max(each * len(wanted) / PIECES, LEAST_IN_A_PIECE), MOST_IN_A_PIECE)
+        step = padded(math.ceil(piece / each))
+        share(fill, range(0, len(wanted), step))
+
+    def _longest_dot(self, halves: Any) -> Any:
+        return 2 * np.sqrt(halves) * math.sqrt(self._farthest) + abs(self.formula.offset)
+
+    def _reach(self, halves: Any) -> Any:
+        if self.formula.kind != tiles.POLYNOMIAL:
+            return 1.0
+        with np.errstate(over="ignore"):
+            return self._longest_dot(halves) ** self.formula.degree
+
+
+def _formula(kernel: Kernel) -> tuple[Formula, float]:
+    """The tiles' formula, which has powers of two, and the scale of the points that it expects."""
+    if kernel.name == "rbf":
+        return Formula(tiles.RBF, 0.0, 0), math.sqrt(2 * LOG2_E * kernel.gamma)
+    if kernel.name == "sigmoid":
+        formula = Formula(tiles.SIGMOID, 2 * LOG2_E * kernel.coef0, 0)
+        return formula, math.sqrt(2 * LOG2_E * kernel.gamma)
+    if kernel.name == "poly":
+        return Formula(tiles.POLYNOMIAL, kernel.coef0, kernel.degree), math.sqrt(kernel.gamma)
+    return Formula(tiles.POLYNOMIAL, 0.0, 1), 1.0
+
+
+def _medians(sample: Points) -> Floats:
+    """Unlike means, they leave a column that is mostly zeros as it is."""
+    count, width = sample.shape
+    if not sparse.issparse(sample):
+        return np.array(np.sort(sample, axis=0)[count // 2]) if count else np.zeros(width)
+    medians = np.zeros(width)
+    columns, entries = np.unique(sample.indices, return_counts=True)
+    if len(common := columns[2 * entries >= count]):
+        medians[common] = _medians(sample[:, common].toarray())
+    return medians
+
+
+def _entries(points: Points, centre: Floats) -> tuple[Floats, Ints, Ints]:
+    """The values, columns and row starts of `points - centre`."""
+    count, width = points.shape
+    if not sparse.issparse(points):
+        cells = np.flatnonzero(points != centre)
+        columns, starts = cells % width, np.searchsorted(cells, np.arange(count + 1) * width)
+        return points.ravel()[cells] - centre[columns], columns, starts
+    if len(moved := np.flatnonzero(centre)):
+        parts = np.tile(centre[moved], count), np.tile(moved, count)
+        starts = np.arange(count + 1) * len(moved)
+        points = points - sparse.csr_array((*parts, starts), points.shape)
+    return points.data, points.indices, points.indptr
