@@ -13,7 +13,7 @@ from lodeflow.config.sources import Names
 from lodeflow.config.steps import Node, Period, Step
 from lodeflow.errors import suggest
 
-TABLE_KINDS = ("features", "sql", "table")
+TABLE_KINDS = ("features", "sql", "table", "embeddings")
 SHARE = "share_"  # begins the name of each category's column
 
 

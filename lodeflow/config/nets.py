@@ -1,6 +1,7 @@
 """The neural nets' steps of `lodeflow.yaml`."""
 
 from collections.abc import Iterator, Mapping
+from typing import ClassVar
 
 from pydantic import Field
 
@@ -9,6 +10,8 @@ from lodeflow.config.steps import Node
 
 
 class CnnStep(ModelStep):
+    reads_columns: ClassVar = False
+
     epochs: int = Field(30, ge=1)
     """Passes over the training rows. The weights of the best one are kept."""
 

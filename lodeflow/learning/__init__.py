@@ -1,1 +1,1 @@
-"""What all models share: preparation and evaluation."""
+"""What all models share: preparation, splitting, metrics, baselines and explanations."""

@@ -56,15 +56,14 @@ def looks_like_id(column: pl.Series) -> bool:
     return int(values.max()) - int(values.min()) < 1.5 * count  # type: ignore[arg-type]
 
 
-def _refuse_stray_words(column: pl.Series) -> None:
+def refuse_stray_words(column: pl.Series) -> None:
     """A few words would silently turn a column of numbers into categories, or into an id."""
     values = column.drop_nulls()
     strays = values.filter(~values.str.contains(r"^[-+(\p{Sc} ]*\d[\d.,' ]*[)%\p{Sc}]?$"))
     if 0 < len(strays) <= (1 - MOSTLY) * len(values):
         raise InputError(
             f'The column "{column.name}" holds numbers, but also "{strays[0]}" ({len(strays):,} '
-            "such "
-            "cells). Mend or blank them, or choose the other columns with `features`."
+            "such cells). Mend or blank them, or choose the other columns with `features`."
         )
 
 
@@ -72,7 +71,7 @@ def why_unusable(column: pl.Series, *, may_be_id: bool) -> str | None:
     if column.dtype.is_nested() or column.dtype == pl.Binary:
         return "not single values"
     if column.dtype == pl.String and not ID_NAME.fullmatch(column.name):
-        _refuse_stray_words(column)
+        refuse_stray_words(column)
     if may_be_id and looks_like_id(column):
         return "an id"
     values = as_numbers(column).drop_nulls() if is_number(column) else as_words(column)

@@ -1,21 +1,23 @@
 """Any table turned into numbers on one scale, in a form that can be stored as JSON."""
 
 from collections.abc import Collection, Sequence
+from itertools import accumulate
 from typing import Literal, Self
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from lodeflow.errors import InputError, TooLittleDataError
+from lodeflow.learning.arrays import Floats, Points
 from lodeflow.learning.columns import as_numbers, as_words, is_number, why_unusable
 from lodeflow.wording import counted, listed
 
-Floats = NDArray[np.float64]
 STRONG_SKEW = 1.0
 MOST_NEGATIVE_SHARE = 0.05  # returns make a few sums negative; with more, it is no money column
 MOST_LEVELS = 30
+CELLS_AT_ONCE = 4_000_000
+FARTHEST = 1e6  # standard deviations; the square of more would overflow single precision
 
 
 def signed_log(values: Floats) -> Floats:
@@ -32,6 +34,11 @@ class Number(BaseModel):
     log_unit: float | None  # a small value of the column itself, so that its unit does not matter
     mean: float
     deviation: float
+    marks_blanks: bool = False  # in a second column
+
+    @property
+    def width(self) -> int:
+        return 1 + self.marks_blanks
 
     @classmethod
     def fit(cls, column: pl.Series) -> Self:
@@ -57,9 +64,17 @@ class Number(BaseModel):
         )
 
     def encode(self, column: pl.Series) -> Floats:
-        values = as_numbers(column).fill_null(self.median).to_numpy()
+        numbers = as_numbers(column)
+        values = numbers.fill_null(self.median).to_numpy()
         values = signed_log(values / self.log_unit) if self.log_unit else values
-        return ((values - self.mean) / self.deviation)[:, None]
+        scores = ((values - self.mean) / self.deviation)[:, None]
+        return np.column_stack([scores, numbers.is_null()]) if self.marks_blanks else scores
+
+    def decode(self, scores: Floats) -> Floats:
+        values = scores * self.deviation + self.mean
+        if self.log_unit:
+            return np.asarray(np.sign(values) * np.expm1(np.abs(values)) * self.log_unit)
+        return values
 
 
 class Category(BaseModel):
@@ -68,6 +83,10 @@ class Category(BaseModel):
     kind: Literal["category"] = "category"
     name: str
     levels: list[str]
+
+    @property
+    def width(self) -> int:
+        return len(self.levels)
 
     @classmethod
     def fit(cls, column: pl.Series) -> Self:
@@ -92,6 +111,18 @@ class Preparation(BaseModel):
     def columns(self) -> list[str]:
         return [feature.name for feature in self.features]
 
+    @property
+    def blocks(self) -> dict[str, slice]:
+        """Where each column lies among the prepared ones, before any SVD."""
+        ends = accumulate(feature.width for feature in self.features)
+        return {
+            f.name: slice(end - f.width, end) for f, end in zip(self.features, ends, strict=True)
+        }
+
+    @property
+    def width(self) -> int:
+        return len(self.axes) or sum(feature.width for feature in self.features)
+
     @classmethod
     def fit(
         cls,
@@ -100,8 +131,14 @@ class Preparation(BaseModel):
         *,
         maybe_ids: Collection[str] = (),
         components: int | None = None,
+        one_unit: bool = False,
+        marks_blanks: bool = False,
     ) -> Self:
-        """Learn from `table`, less the columns that tell nothing, and the ids among `maybe_ids`."""
+        """Learn from `table`, less the columns that tell nothing, and the ids among `maybe_ids`.
+
+        Numbers of `one_unit`, such as an embedding's, keep their sizes relative to each other.
+        With `marks_blanks`, a model can learn from a number's being blank.
+        """
         if table.is_empty():
             raise TooLittleDataError("The input has no rows.")
         reasons = {name: why_unusable(table[name], may_be_id=name in maybe_ids) for name in columns}
@@ -113,6 +150,11 @@ class Preparation(BaseModel):
             ],
             left_out={name: reason for name, reason in reasons.items() if reason},
         )
+        numbers = [feature for feature in fitted.features if isinstance(feature, Number)]
+        if one_unit and numbers:
+            _put_on_one_scale(numbers, table)
+        for number in numbers if marks_blanks else ():
+            number.marks_blanks = as_numbers(table[number.name]).has_nulls()
         if not fitted.features:
             raise TooLittleDataError(
                 f"No column tells the {counted(len(table), 'row')} apart. {fitted.note or ''}"
@@ -137,6 +179,25 @@ class Preparation(BaseModel):
             # Unlike BLAS, this gives a row the same result whichever rows are beside it.
             points = np.einsum("rc,ac->ra", points - self.centre, self.axes)
         return np.ascontiguousarray(points)
+
+    def points(self, table: pl.DataFrame) -> Points:
+        """As `transform`, in single precision, and without ever holding all of it in double."""
+        points = np.empty((len(table), self.width), np.float32)
+        rows = max(CELLS_AT_ONCE // self.width, 10_000)
+        for first in range(0, max(len(table), 1), rows):
+            piece = self.transform(table.slice(first, rows))
+            points[first : first + rows] = piece.clip(-FARTHEST, FARTHEST, out=piece)
+        return points
+
+
+def _put_on_one_scale(numbers: list[Number], table: pl.DataFrame) -> None:
+    variances = []
+    for number in numbers:
+        values = as_numbers(table[number.name]).drop_nulls().to_numpy()
+        number.log_unit, number.mean = None, float(values.mean())
+        variances.append(values.var())
+    for number in numbers:
+        number.deviation = float(np.sqrt(np.mean(variances)))
 
 
 def _skew(values: Floats) -> float:

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from lodeflow import progress
-from lodeflow.learning.evaluation import Flags
-from lodeflow.learning.preparation import Floats
+from lodeflow.learning.arrays import Flags, Floats
 
 Histories = NDArray[np.float32]
 FILTERS = 16

@@ -1,41 +1,44 @@
 """The `cnn` step: a 1-D convolutional net on weekly purchase histories."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import polars as pl
 
-from lodeflow.config.models import CnnStep
-from lodeflow.errors import ConfigError
-from lodeflow.learning.evaluation import Flags, Split
-from lodeflow.learning.preparation import Floats, signed_log
+from lodeflow.config.nets import CnnStep
+from lodeflow.learning.arrays import Floats
+from lodeflow.learning.preparation import signed_log
 from lodeflow.nn import history_net
 from lodeflow.steps.job import Job
-from lodeflow.steps.training import WEIGHTS, Fitted, train
+from lodeflow.steps.training import Examples, Fitted, Lesson, Predictor, Stored, train
 from lodeflow.store.result import Result
 from lodeflow.store.version import Version
 
 CHANNELS = ("baskets", "items", "spend")
+WEIGHTS = "weights.safetensors"
 
 
 def run(job: Job[CnnStep]) -> Result:
     weeks = job.input.manifest.details["weeks"]
 
-    def fit(table: pl.DataFrame, truth: Flags, split: Split) -> Fitted:
-        histories = _histories(job.input, table, weeks)
-        training, validation = ((histories[rows], truth[rows]) for rows in split[:2])
+    def fit(lesson: Lesson) -> Fitted:
+        training, validation = (
+            (_histories(job.input, side.rows, weeks), side.truth == 1)
+            for side in (lesson.train, lesson.validation)
+        )
         weights = history_net.train(training, validation, job.step.epochs, job.step.seed)
-        return Fitted(weights, history_net.probabilities(weights, histories), {"weeks": weeks})
+        return Fitted({WEIGHTS: weights}, {"weeks": weeks})
 
     return train(job, fit)
 
 
-def predict(trained: Version, features: Version, rows: pl.DataFrame) -> Floats:
-    """The probability for each of `rows`, which are some of those in `features`."""
-    weeks = trained.manifest.details["weeks"]
-    if features.manifest.details["weeks"] < weeks:
-        raise ConfigError(
-            f'The model reads {weeks} weeks, so "{features.manifest.name}" needs `weeks: {weeks}`.'
-        )
-    return history_net.probabilities(trained.read_bytes(WEIGHTS), _histories(features, rows, weeks))
+def load(model: Stored, inputs: Mapping[str, Version]) -> Predictor:
+    def predict(examples: Examples) -> Floats:
+        histories = _histories(inputs["input"], examples.rows, model.details["weeks"])
+        chances = history_net.probabilities(model.read(WEIGHTS), histories)
+        return np.column_stack([1 - chances, chances])
+
+    return predict
 
 
 def _histories(features: Version, rows: pl.DataFrame, weeks: int) -> history_net.Histories:

@@ -1,78 +1,124 @@
-"""A tuned, calibrated RBF classifier that is nothing but arrays, and so needs no pickle."""
+"""A calibrated SVM that is nothing but arrays, and so needs no pickle."""
 
-from itertools import product
-from typing import NamedTuple
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.special import expit
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import roc_auc_score
-from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.model_selection import StratifiedKFold, cross_val_predict
-from sklearn.utils import gen_batches
+from numpy.typing import NDArray
+from scipy.optimize import minimize_scalar
+from scipy.special import expit, log_softmax, logit, softmax
 
-from lodeflow import progress
-from lodeflow.learning.evaluation import Flags
-from lodeflow.learning.preparation import Floats
-from lodeflow.svm.estimators import SVC
+from lodeflow.learning.arrays import Floats, Ints, Points, Truth
+from lodeflow.svm.calibration import fit_sigmoid
+from lodeflow.svm.estimators import SVC, SVR
+from lodeflow.svm.machine import Machine
 
-COSTS = (0.1, 1.0, 10.0)
-GAMMAS_TIMES_COLUMNS = (0.03, 0.3, 3.0)
-FOLDS = 3
-# Fitting takes time quadratic in the rows, or worse.
-MOST_ROWS_TO_TUNE = 3_000
-MOST_ROWS_TO_FIT = 20_000
+LEAST_SLOPE = 1e-3
+PAIR_VALUES_AT_ONCE = 4_000_000
 
 
-class RbfModel(NamedTuple):
-    """The probability is the logistic of a weighted sum of kernels."""
+class Recipe(NamedTuple):
+    """The settings of one fit. A regression's `epsilon` is in deviations of its target."""
 
-    support_vectors: Floats
-    weights: Floats
-    bias: Floats
-    gamma: Floats
-    cost: Floats
+    kernel: str
+    C: float
+    gamma: float
+    degree: int
+    coef0: float
+    is_balanced: bool
+    epsilon: float
 
-    def probabilities(self, points: Floats) -> Floats:
-        sums = np.empty(len(points))
-        for rows in gen_batches(len(points), 1024) if len(points) else ():
-            kernels = rbf_kernel(points[rows], self.support_vectors, gamma=self.gamma.item())
-            sums[rows] = (kernels * self.weights).sum(axis=1)
-        return np.asarray(expit(sums + self.bias))
-
-
-def fit(
-    points: Floats, truth: Flags, cost: float | None, gamma: float | None, seed: int
-) -> RbfModel:
-    """Cross-validate the settings that are None, and calibrate on the winner's held-out scores."""
-    costs = [cost] if cost else COSTS
-    gammas = [gamma] if gamma else [each / points.shape[1] for each in GAMMAS_TIMES_COLUMNS]
-    candidates = [SVC(C=c, gamma=g, class_weight="balanced") for c, g in product(costs, gammas)]
-    rows = _stratified_sample(truth, MOST_ROWS_TO_TUNE, seed)
-    folds = StratifiedKFold(FOLDS, shuffle=True, random_state=seed)
-    held_out = [
-        cross_val_predict(svc, points[rows], truth[rows], cv=folds, method="decision_function")
-        for svc in progress.track("tuning", candidates)
-    ]
-    best = int(np.argmax([roc_auc_score(truth[rows], scores) for scores in held_out]))
-    platt = LogisticRegression(C=100).fit(held_out[best][:, None], truth[rows])
-
-    progress.report("fitting")
-    rows = _stratified_sample(truth, MOST_ROWS_TO_FIT, seed)
-    svc = candidates[best].fit(points[rows], truth[rows])
-    slope = platt.coef_.item()
-    return RbfModel(
-        support_vectors=svc.support_vectors_,
-        weights=slope * svc.dual_coef_[0],
-        bias=slope * svc.intercept_ + platt.intercept_,
-        gamma=np.array([svc.gamma], float),
-        cost=np.array([svc.C], float),
-    )
+    def estimator(self, truth: Truth, weights: Floats) -> Any:
+        """`weights` are alike within a class."""
+        shared = {name: getattr(self, name) for name in ("kernel", "C", "gamma", "degree", "coef0")}
+        if truth.dtype.kind == "f":
+            return SVR(**shared, epsilon=self.epsilon)
+        by_class = dict(zip(truth.tolist(), weights.tolist(), strict=True))
+        return SVC(**shared, class_weight="balanced" if self.is_balanced else by_class)
 
 
-def _stratified_sample(truth: Flags, most: int, seed: int) -> Flags:
-    chosen = np.zeros(len(truth), np.bool_)
-    for rows in (np.flatnonzero(truth), np.flatnonzero(~truth)):
-        quota = max(FOLDS, most * len(rows) // len(truth))
-        chosen[np.random.default_rng(seed).permutation(rows)[:quota]] = True
-    return chosen
+@dataclass(frozen=True)
+class Model:
+    """A machine's decision values, and how they become probabilities or the target's units."""
+
+    machine: Machine
+    classes: Ints  # those that it has seen; none in regression
+    class_count: int
+    is_pairwise: bool  # or else it has a value for each class against the rest
+    slope: float = 1.0
+    offset: float = 0.0
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        shape = np.array([self.class_count, self.is_pairwise])
+        scale = np.array([self.slope, self.offset])
+        return self.machine.arrays() | {"classes": self.classes, "shape": shape, "scale": scale}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
+        count, is_pairwise = arrays["shape"].tolist()
+        machine = Machine.from_arrays(arrays)
+        return cls(machine, arrays["classes"], count, bool(is_pairwise), *arrays["scale"].tolist())
+
+    def predict(self, points: Points) -> Floats:
+        return self.outputs(self.scores(points))
+
+    def scores(self, points: Points) -> Floats:
+        """A value per row or, with several classes, per row and class that it has seen."""
+        if self.class_count <= 2:
+            return self.machine.decide(points)[:, 0]
+        rows = max(1, PAIR_VALUES_AT_ONCE // len(self.classes) ** 2)
+        pieces = (points[first : first + rows] for first in range(0, len(points), rows))
+        return np.concatenate([self._class_scores(self.machine.decide(p)) for p in pieces])
+
+    def _class_scores(self, values: Floats) -> Floats:
+        """A class is as strong as its worst duel, so one that wins them all comes first."""
+        if (count := len(self.classes)) == 2:
+            return np.asarray(values * [-1, 1])
+        if not self.is_pairwise:
+            return values
+        duels, (first, second) = (
+            np.full((count, count, len(values)), np.inf),
+            np.triu_indices(count, 1),
+        )
+        duels[first, second], duels[second, first] = values.T, -values.T
+        return np.ascontiguousarray(duels.min(axis=1).T)
+
+    def outputs(self, scores: Floats) -> Floats:
+        scaled = self.slope * scores + self.offset
+        if self.class_count <= 2:
+            return np.asarray(expit(np.outer(scaled, [-1, 1]))) if self.class_count else scaled
+        chances = np.zeros((len(scores), self.class_count))
+        chances[:, self.classes] = softmax(scaled, axis=1)
+        return chances
+
+    def calibrated(self, scores: Floats, truth: Truth) -> Self:
+        """On rows that it was not fitted on: Platt's sigmoid, or the temperature of a softmax."""
+        if self.class_count == 2:
+            slope, offset = fit_sigmoid(scores, truth == 1)
+            if slope < LEAST_SLOPE:  # it has learned nothing; it must not learn to rank backwards
+                slope, offset = LEAST_SLOPE, logit((truth.sum() + 1) / (len(truth) + 2))
+            return replace(self, slope=float(slope), offset=float(offset))
+        is_known = np.isin(truth, self.classes)
+        if not is_known.any():
+            return self
+        scores, places = scores[is_known], np.searchsorted(self.classes, truth[is_known])
+        doubt = 1 / (len(places) + 2)  # as Platt's: a faultless sample does not prove certainty
+
+        def loss(log_slope: float) -> float:
+            logs = log_softmax(np.exp(log_slope) * scores, axis=1)
+            return -float(
+                (1 - doubt) * logs[np.arange(len(places)), places].mean() + doubt * logs.mean()
+            )
+
+        best = minimize_scalar(loss, bounds=(-5, 8), method="bounded", options={"xatol": 0.01})
+        return replace(self, slope=float(np.exp(best.x)))
+
+
+def fit_exactly(
+    points: Points, truth: Truth, weights: Floats, recipe: Recipe, class_count: int
+) -> tuple[Model, Any]:
+    """The model, not yet calibrated, and its estimator."""
+    estimator = recipe.estimator(truth, weights).fit(points, truth)
+    classes = np.unique(truth) if class_count else np.empty(0, np.int64)
+    return Model(estimator.machine_, classes, class_count, True), estimator

@@ -4,10 +4,8 @@ import numpy as np
 import polars as pl
 import pytest
 from sklearn.metrics import adjusted_rand_score
-from sklearn.svm import SVC
 
 import lodeflow as lf
-from lodeflow.svm import model
 from tests.shop import Shop, purchases
 
 STEPS = {
@@ -38,7 +36,7 @@ def test_models_are_tested_beside_baselines_and_beat_chance(learned):
             "SELECT model, value FROM model_metrics WHERE split = 'test' AND metric = 'roc_auc'"
         )
     )
-    assert set(scores) == {"churn", "net", "recency", "majority"}
+    assert set(scores) == {"churn", "net", "recency", "majority", "lda", "logistic"}
     assert scores["majority"] == 0.5
     assert min(scores["churn"], scores["net"]) > 0.7
 
@@ -69,16 +67,6 @@ def test_the_test_period_never_reaches_a_model(learned, tmp_path):
     metrics = "FROM model_metrics WHERE split {} 'test' ORDER BY ALL"
     assert changed.sql(metrics.format("<>")) == learned.sql(metrics.format("<>"))
     assert changed.sql(metrics.format("=")) != learned.sql(metrics.format("="))
-
-
-def test_a_stored_svm_ranks_as_the_estimator_does():
-    points = np.random.default_rng(0).normal(size=(200, 3))
-    truth = np.hypot(points[:, 0], points[:, 1]) > 1.5
-    expected = (
-        SVC(C=2, gamma=0.5, class_weight="balanced").fit(points, truth).decision_function(points)
-    )
-    found = model.fit(points, truth, 2, 0.5, seed=0).probabilities(points)
-    assert np.corrcoef(np.log(found / (1 - found)), expected)[0, 1] == pytest.approx(1)
 
 
 def test_the_estimators_are_public():

@@ -1,0 +1,16 @@
+"""The arrays that models take and give."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Flags = NDArray[np.bool_]
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Keys = NDArray[np.uint64]
+Points = NDArray[np.float32]
+Truth = NDArray[Any]  # the index of each row's class, or its value
+# Gives a probability per row and class or, in regression, a value per row.
+Predict = Callable[[Points], Floats]

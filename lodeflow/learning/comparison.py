@@ -1,0 +1,40 @@
+"""Whether one model beats another on the same rows by more than chance."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lodeflow.learning import splitting
+from lodeflow.learning.metrics import Answers, Metric
+
+RESAMPLES = 1_000
+MOST_ROWS = 20_000
+EXACT_MCNEMAR_BELOW = 25
+
+
+class Gain(NamedTuple):
+    """The 95% interval of how much better the first of two models is."""
+
+    low: float
+    high: float
+
+
+def bootstrap_gain(metric: Metric, first: Answers, second: Answers) -> Gain:
+    """Each resample of the rows, which are in random order, measures both models."""
+    rows, weights = splitting.sample(first.truth, MOST_ROWS)
+    ours, theirs = metric.digest(first.take(rows)), metric.digest(second.take(rows))
+    generator, gains = np.random.default_rng(0), np.empty(RESAMPLES)
+    for resample in range(RESAMPLES):
+        drawn = weights * np.bincount(generator.integers(0, len(rows), len(rows)), None, len(rows))
+        gains[resample] = metric.sign * (ours(drawn) - theirs(drawn))
+    gains = gains[~np.isnan(gains)]  # a resample may miss a rare class
+    low, high = np.quantile(gains, [0.025, 0.975]) if len(gains) else (-np.inf, np.inf)
+    return Gain(float(low), float(high))
+
+
+def mcnemar_p(first: Answers, second: Answers) -> float:
+    """The chance of so lopsided a count of mistakes, if both models made equally many."""
+    from mlxtend.evaluate import mcnemar, mcnemar_table
+
+    table = mcnemar_table(first.truth, first.predicted, second.predicted)
+    return float(mcnemar(table, exact=table[0, 1] + table[1, 0] < EXACT_MCNEMAR_BELOW)[1])

@@ -1,0 +1,100 @@
+"""Which columns a model leans on, in general and for one row."""
+
+import warnings
+from collections.abc import Mapping
+
+import numpy as np
+import polars as pl
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from lodeflow import progress
+from lodeflow.learning import splitting
+from lodeflow.learning.arrays import Floats, Points, Predict, Truth
+from lodeflow.learning.metrics import LEAST_PROBABILITY, METRICS, Answers, Metric
+
+Blocks = Mapping[str, slice]  # where each of a table's columns lies among the prepared ones
+SHUFFLES = 3
+SHUFFLED_CELLS = 40_000
+SHUFFLED_ROWS = (500, 2_000)  # the least and the most
+GIVEAWAY = 0.98  # balanced accuracy, or R², of one column alone
+GIVEAWAY_ROWS = 4_000
+LEAST_LEAVES = 32
+
+
+def permutation_importance(
+    predict: Predict, points: Points, answers: Answers, blocks: Blocks, metric: Metric
+) -> pl.DataFrame:
+    """How much worse the metric gets when a column is shuffled, the most important first."""
+    most = int(np.clip(SHUFFLED_CELLS // len(blocks), *SHUFFLED_ROWS))
+    rows, weights = splitting.sample(answers.truth, most)
+    points, answers = points[rows], answers.take(rows)
+    intact, generator = metric.of(answers, weights), np.random.default_rng(0)
+    orders = [generator.permutation(len(rows)) for _ in range(SHUFFLES)]
+    found = []
+    for name, block in progress.track("weighing columns", list(blocks.items())):
+        losses = []
+        for order in orders:
+            outputs = _outputs_with(predict, points, answers.outputs, block, points[order, block])
+            shuffled = metric.of(answers._replace(outputs=outputs), weights)
+            losses.append(metric.sign * (intact - shuffled))
+        found.append((name, np.mean(losses), np.std(losses)))
+    table = pl.DataFrame(found, ["feature", "importance", "deviation"], orient="row")
+    return table.sort("importance", descending=True, maintain_order=True)
+
+
+def giveaways(points: Points, truth: Truth, blocks: Blocks) -> list[str]:
+    """The columns from which alone a small tree gets nearly every unseen row right."""
+    rows, _ = splitting.sample(truth, GIVEAWAY_ROWS)
+    points, truth = points[rows], truth[rows]
+    is_quantity = truth.dtype.kind == "f"
+    leaves = LEAST_LEAVES * 4 if is_quantity else max(LEAST_LEAVES, 2 * len(np.unique(truth)))
+    found = []
+    for name, block in blocks.items():
+        tree = (DecisionTreeRegressor if is_quantity else DecisionTreeClassifier)(
+            max_leaf_nodes=leaves, random_state=0
+        )
+        with warnings.catch_warnings(action="ignore"):  # of many classes in few rows
+            predicted = tree.fit(points[::2, block], truth[::2]).predict(points[1::2, block])
+        outputs = predicted if is_quantity else np.eye(truth.max() + 1)[predicted]
+        metric = METRICS["r2" if is_quantity else "balanced_accuracy"]
+        if np.ptp(truth[1::2]) and metric.of(Answers(truth[1::2], outputs)) >= GIVEAWAY:
+            found.append(name)
+    return found
+
+
+def contributions(
+    predict: Predict, points: Points, answers: Answers, blocks: Blocks, typical: Floats
+) -> Floats:
+    """For each row and column, how far its prediction would weaken if the column were typical.
+
+    That is in log odds of the predicted class or, for a value, in its own units.
+    """
+    predicted = answers.predicted
+    if answers.outputs.ndim == 1:
+        side = np.sign(predicted - predict(typical[None].astype(np.float32)))
+
+    def strength(outputs: Floats) -> Floats:
+        if outputs.ndim == 1:
+            return np.asarray(side * outputs)
+        chances = outputs[np.arange(len(outputs)), predicted]
+        return np.log(chances + LEAST_PROBABILITY) - np.log(1 - chances + LEAST_PROBABILITY)
+
+    weakened = [
+        strength(_outputs_with(predict, points, answers.outputs, block, typical[block]))
+        for block in blocks.values()
+    ]
+    return strength(answers.outputs)[:, None] - np.column_stack(weakened)
+
+
+def _outputs_with(
+    predict: Predict, points: Points, outputs: Floats, block: slice, values: Points | Floats
+) -> Floats:
+    """The outputs with other values in one block. Only the rows that change are predicted anew."""
+    values = np.broadcast_to(values.astype(np.float32), points[:, block].shape)
+    is_changed = (points[:, block] != values).any(axis=1)
+    outputs = outputs.copy()
+    if is_changed.any():
+        changed = points[is_changed]
+        changed[:, block] = values[is_changed]
+        outputs[is_changed] = predict(changed)
+    return outputs

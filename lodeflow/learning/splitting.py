@@ -1,0 +1,100 @@
+"""Which rows train a model, which validate it and which test it."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from lodeflow.errors import InputError, TooLittleDataError
+from lodeflow.learning.arrays import Flags, Floats, Ints, Keys, Truth
+from lodeflow.learning.columns import as_numbers, as_words
+from lodeflow.learning.keys import fractions
+from lodeflow.learning.target import Target
+
+TEST_SHARE = 0.2
+VALIDATION_SHARE = 0.16
+LEAST_ROWS = {"train": 5, "validation": 2, "test": 2}  # of each of two classes, or else in all
+SIDES = {"train": "train", "training": "train", "": "train", "test": "test"} | dict.fromkeys(
+    ("validation", "valid", "val"), "validation"
+)
+RAREST_SAMPLED = 0.2  # of an even share
+
+
+class Split(NamedTuple):
+    train: Flags
+    validation: Flags
+    test: Flags
+
+
+def by_hash(groups: Keys) -> Split:
+    return _around(fractions(groups) < TEST_SHARE, groups)
+
+
+def by_time(times: pl.Series, groups: Keys, *, test_share: float = TEST_SHARE) -> Split:
+    """The latest rows test. Rows of one time stay together."""
+    if blanks := (numbers := as_numbers(times)).null_count():
+        raise InputError(f'The split is by "{times.name}", which is blank in {blanks:,} rows.')
+    days = numbers.to_numpy()
+    first_tested = np.quantile(days, 1 - test_share, method="higher")
+    return _around((days >= first_tested) & (days > days.min()), groups)
+
+
+def names_sides(column: pl.Series) -> bool:
+    return column.dtype == pl.String and set(as_words(column).unique()) <= set(SIDES)
+
+
+def as_given(column: pl.Series, groups: Keys) -> Split:
+    """A side that the column never names is taken from the training rows, by hash."""
+    sides, hashed = as_words(column).replace_strict(SIDES), by_hash(groups)
+    validation, test = ((sides == side).to_numpy() for side in ("validation", "test"))
+    test = test if test.any() else hashed.test & ~validation
+    validation = validation if validation.any() else hashed.validation & ~test
+    return Split(~test & ~validation, validation, test)
+
+
+def _around(test: Flags, groups: Keys) -> Split:
+    place = fractions(groups) - TEST_SHARE
+    validation = ~test & (place >= 0) & (place < VALIDATION_SHARE)
+    return Split(~test & ~validation, validation, test)
+
+
+def check(split: Split, truth: Truth, target: Target) -> None:
+    """Refuse a split on which nothing could be learned or measured."""
+    for side, rows in split._asdict().items():
+        if target.task == "binary":
+            counts = np.bincount(truth[rows], minlength=2)
+            if counts.min() < LEAST_ROWS[side]:
+                raise TooLittleDataError(
+                    f"{counts.min():,} of the {rows.sum():,} {side} rows have the class "
+                    f'"{target.classes[counts.argmin()]}" of "{target.name}", and a model needs '
+                    f"{LEAST_ROWS[side]}. Load more data."
+                )
+        elif rows.sum() < LEAST_ROWS[side] or (side == "train" and np.ptp(truth[rows]) == 0):
+            raise TooLittleDataError(
+                f"Of {len(truth):,} labelled rows, {rows.sum():,} are {side} rows, which are too "
+                f'few or too alike in "{target.name}". Load more data.'
+            )
+
+
+def sample(truth: Truth, most: int) -> tuple[Ints, Floats]:
+    """About `most` of rows that are in random order, and weights that undo the sample's bias.
+
+    It keeps more than their share of a rare class, which it would otherwise all but miss.
+    """
+    if len(truth) <= most or truth.dtype.kind == "f":
+        rows = np.arange(min(most, len(truth)))
+        return rows, np.ones(len(rows))
+    counts = np.bincount(truth)
+    least = max(2, int(RAREST_SAMPLED * most / len(counts)))
+    quotas = np.minimum(counts, np.maximum(counts * most // len(truth), least))
+    turn = pl.Series(truth).to_frame("truth").select(pl.int_range(pl.len()).over("truth"))
+    rows = np.flatnonzero(turn.to_series().to_numpy() < quotas[truth])
+    weights = counts[truth[rows]] / quotas[truth[rows]]
+    return rows, weights / weights.mean()
+
+
+def folds(truth: Truth, groups: Keys, count: int) -> Ints:
+    """The fold of each row. A group stays in one, and each class is dealt out evenly."""
+    _, first_rows, group_of_row = np.unique(groups, return_index=True, return_inverse=True)
+    turn = np.argsort(np.argsort(truth[first_rows], kind="stable"))
+    return (turn % count)[group_of_row]

@@ -1,0 +1,128 @@
+"""The column to predict: its classes, or that it is a quantity."""
+
+from typing import Literal, Self
+
+import polars as pl
+from pydantic import BaseModel
+
+from lodeflow.errors import ConfigError, InputError, TooLittleDataError, suggest
+from lodeflow.learning.arrays import Truth
+from lodeflow.learning.columns import as_numbers, as_words, refuse_stray_words
+
+Task = Literal["binary", "multiclass", "regression"]
+YES = {"yes", "y", "true", "t", "1", "+1"}
+NO = {"no", "n", "false", "f", "0", "-1"}
+MOST_CLASSES = 1_000
+# Whole numbers pass for classes when there are few of them, and each is common.
+MOST_NUMBERED_CLASSES = 30
+LEAST_ROWS_A_CLASS = 5
+
+
+class Target(BaseModel):
+    name: str
+    classes: list[str]  # none in regression; of two, the second is the positive one
+
+    @property
+    def task(self) -> Task:
+        if not self.classes:
+            return "regression"
+        return "binary" if len(self.classes) == 2 else "multiclass"
+
+    @classmethod
+    def fit(cls, column: pl.Series, task: str = "auto", positive: str | None = None) -> Self:
+        """`column` has no blanks."""
+        place = f'The target "{column.name}"'
+        if column.n_unique() < 2:
+            raise TooLittleDataError(f"{place} needs at least two different values.")
+        if task == "regression" or (task == "auto" and _is_quantity(column)):
+            classes = []
+        elif len(classes := _classes(column)) < 2:
+            raise TooLittleDataError(f"{place} needs at least two different values.")
+        if task == "auto" and len(classes) > MOST_NUMBERED_CLASSES:
+            refuse_stray_words(column)
+        if len(classes) > min(MOST_CLASSES, max(2, len(column) // 2)):
+            raise InputError(
+                f"{place} has {len(classes):,} classes in {len(column):,} rows. A model takes up "
+                f"to {MOST_CLASSES:,}, and needs several rows of each."
+            )
+        if len(classes) == 2:
+            chosen = _positive(column, classes, positive)
+            classes.sort(key=lambda name: name == chosen)
+        elif positive is not None:
+            raise ConfigError(f'positive: "{column.name}" does not have exactly two classes.')
+        return cls(name=column.name, classes=classes)
+
+    def encode(self, column: pl.Series) -> Truth:
+        return self.recognise(column).to_numpy()
+
+    def recognise(self, column: pl.Series) -> pl.Series:
+        """The index of each row's class, or its value. Null where it has none that fits."""
+        if column.dtype.is_nested():
+            return pl.repeat(None, len(column), dtype=pl.Int64, eager=True)
+        if not self.classes:
+            return as_numbers(column.cast(pl.Float64, strict=False))
+        names = _folded(pl.Series(self.classes)).to_list()
+        places = {name: place for place, name in enumerate(names)}
+        if set(names) == {"false", "true"}:
+            places = dict.fromkeys(NO, places["false"]) | dict.fromkeys(YES, places["true"])
+        words = as_words(_spelled(column))
+        return words.replace_strict(places, default=None, return_dtype=pl.Int64)
+
+    def means_the_same(self, other: "Target") -> bool:
+        ours, theirs = (_folded(pl.Series(t.classes, dtype=pl.String)) for t in (self, other))
+        return self.name == other.name and ours.to_list() == theirs.to_list()
+
+
+def is_labelled(column: pl.Series) -> pl.Series:
+    if not (
+        column.dtype.is_numeric()
+        or column.dtype in (pl.String, pl.Boolean, pl.Categorical, pl.Enum)
+    ):
+        raise InputError(
+            f'The target "{column.name}" is of type {column.dtype}. A model predicts numbers, '
+            "text, or true and false."
+        )
+    return as_numbers(column).is_not_null() if column.dtype.is_numeric() else as_words(column) != ""
+
+
+def _is_quantity(column: pl.Series) -> bool:
+    if not column.dtype.is_numeric() or (count := column.n_unique()) == 2:
+        return False
+    most = min(MOST_NUMBERED_CLASSES, len(column) // LEAST_ROWS_A_CLASS)
+    return count > most or not (as_numbers(column) % 1 == 0).all()
+
+
+def _spelled(column: pl.Series) -> pl.Series:
+    text = column.cast(pl.String).str.strip_chars()
+    return text.str.replace(r"\.0+$", "") if column.dtype.is_numeric() else text
+
+
+def _folded(column: pl.Series) -> pl.Series:
+    """One word for each class, however it is spelled."""
+    words = as_words(_spelled(column))
+    found = set(words.unique())
+    if found <= YES | NO and found & YES and found & NO and not {"0", "-1"} <= found:
+        return words.is_in(YES).cast(pl.String)
+    return words
+
+
+def _classes(column: pl.Series) -> list[str]:
+    """The commonest spelling of each, in order."""
+    spellings = pl.DataFrame({"word": _folded(column), "name": _spelled(column)})
+    counts = spellings.group_by("word", "name").len().sort("len", "name", descending=[True, False])
+    names = counts.unique("word", keep="first")["name"]
+    return sorted(names, key=float if column.dtype.is_numeric() else None)
+
+
+def _positive(column: pl.Series, classes: list[str], named: str | None) -> str:
+    """The class that is named, or that says yes, or else the rarer one."""
+    words = _folded(pl.Series(classes)).to_list()
+    if named is not None:
+        *words, wanted = _folded(pl.Series([*classes, named]))
+        if wanted not in words:
+            raise ConfigError(f'positive: there is no class "{named}". {suggest(named, classes)}')
+        return classes[words.index(wanted)]
+    if "true" in words:
+        return classes[words.index("true")]
+    first_share = (_folded(column) == words[0]).to_numpy().mean()
+    return classes[0] if first_share < 0.5 else classes[1]

@@ -1,0 +1,185 @@
+"""A step's input as labelled rows: whose they are, when, and on which side of the split."""
+
+import re
+from dataclasses import dataclass
+from datetime import timedelta
+
+import numpy as np
+import polars as pl
+
+from lodeflow import resources
+from lodeflow.config.base import parse_duration
+from lodeflow.config.models import USUAL_TARGETS, ModelStep
+from lodeflow.errors import ConfigError, TooLittleDataError
+from lodeflow.learning import keys, splitting
+from lodeflow.learning.arrays import Keys, Truth
+from lodeflow.learning.splitting import Split
+from lodeflow.learning.target import Target, is_labelled
+from lodeflow.steps.entities import column_named, id_column, shared_id_column
+from lodeflow.steps.training.family import Churn
+from lodeflow.store.database import Database
+from lodeflow.store.store import Store
+from lodeflow.store.version import Version
+from lodeflow.wording import counted
+
+# A date like these describes the thing. It does not say when its row was true.
+OTHER_DATE = re.compile(
+    r"birth|born|dob|first|last|latest|next|since|until|due|expir|cancel|churn|clos|left|leav"
+    r"|terminat|sign|join|regist|enrol|hire|start|renew|updat|modif|(^|[\W_])end|end($|[\W_])",
+    re.IGNORECASE,
+)
+BYTES_A_CELL = 32  # the table, its sorted copy, and the prepared columns
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """The rows are in the order of a hash, so the first ones are a random sample."""
+
+    table: pl.DataFrame
+    entities: pl.Series
+    target: Target
+    truth: Truth
+    groups: Keys  # alike for the rows of one entity
+    keys: Keys  # of an entity at a time
+    keyed_by: list[str]
+    id_column: str | None
+    split: Split
+    split_by: str
+    reserved: dict[str, str]  # the columns that are no features, and why
+    notes: list[str]
+
+
+def read_labelled(version: Version, step: ModelStep) -> Labelled:
+    table = _read(version)
+    name = column_named(
+        table.columns, step.target or USUAL_TARGETS[version.manifest.kind], "target"
+    )
+    id_name = id_column(version, table.drop(name)) or shared_id_column(table.drop(name))
+    entities = table[id_name] if id_name else pl.int_range(1, len(table) + 1, eager=True)
+    if blanks := len(table) - (has_label := is_labelled(table[name])).sum():
+        table, entities = table.filter(has_label), entities.filter(has_label)
+    target = Target.fit(table[name], step.task, step.positive)
+    divider = _divider(table.drop(name), step.split)
+
+    labels = keys.content_keys(table.select(name))
+    others = table.drop(name)
+    contents = keys.content_keys(others)
+    # Copies of a picture stay on one side.
+    is_picture = version.manifest.kind in ("images", "embeddings") and "checksum" in table
+    if owner := "checksum" if is_picture else id_name:
+        groups, keyed_by = keys.text_keys(table[owner]), [owner]
+        if table[owner].has_nulls():
+            anonymous = keys.anonymous_keys(contents, labels)
+            groups = np.where(table[owner].is_null(), anonymous, groups)
+    else:
+        groups, keyed_by = keys.anonymous_keys(contents, labels), sorted(others.columns)
+    row_keys = keys.mixed(groups)
+    if owner and divider and table[divider].dtype != pl.String:
+        row_keys, keyed_by = row_keys + keys.content_keys(table.select(divider)), [owner, divider]
+    order = (
+        pl.DataFrame({"row": keys.mixed(row_keys + contents), "label": labels})
+        .select(pl.arg_sort_by("row", "label", maintain_order=True))
+        .to_series()
+        .to_numpy()
+    )
+    table, groups = table[order], groups[order]
+    truth = target.encode(table[name])
+
+    notes = [f'Left out {counted(int(blanks), "row")} with no "{name}".'] if blanks else []
+    is_churn = churn_of(version, name) is not None
+    try:
+        split, split_by = _split(table, divider, groups, is_churn=is_churn)
+        splitting.check(split, truth, target)
+    except TooLittleDataError:
+        if step.split != "auto" or is_churn or not divider or table[divider].dtype == pl.String:
+            raise
+        notes.append(f'A split by "{divider}" would leave one side too few rows of a class.')
+        split, split_by = _split(table, None, groups, is_churn=False)
+        splitting.check(split, truth, target)
+    reasons = {name: "the target", id_name: "the id", owner: "the id", divider: "the split"}
+    reserved = {column: why for column, why in reasons.items() if column}
+    return Labelled(
+        table=table,
+        entities=entities[order].alias("entity"),
+        target=target,
+        truth=truth,
+        groups=groups,
+        keys=row_keys[order],
+        keyed_by=keyed_by,
+        id_column=id_name,
+        split=split,
+        split_by=split_by or (f'by a hash of "{owner}"' if owner else "by a hash of each row"),
+        reserved=reserved,
+        notes=notes,
+    )
+
+
+def churn_of(version: Version, target: str) -> Churn | None:
+    """What churn means, if the target is a `features` step's label, perhaps by way of SQL."""
+    manifest = version.manifest
+    if target != "churn" or "as_of" not in manifest.tables[manifest.main_table].columns:
+        return None
+    if manifest.kind == "features" and (label := manifest.parameters["label"]):
+        days = parse_duration(label["churn"]) / timedelta(days=1)
+        return Churn(days=days, active_days=manifest.details["active_days"])
+    inputs = map(Store(version.root).version, manifest.inputs.values())
+    return next(filter(None, (churn_of(each, target) for each in inputs)), None)
+
+
+def _read(version: Version) -> pl.DataFrame:
+    manifest = version.manifest
+    with Database() as database:
+        ((rows,),) = database.rows(f"SELECT count(*) FROM ({version.sql()})")
+    if not rows:
+        raise TooLittleDataError("The input has no rows.")
+    resources.require_memory(
+        rows * (len(manifest.tables[manifest.main_table].columns) + 4) * BYTES_A_CELL,
+        f"Training on {counted(rows, 'row')}",
+        "Train on a sample, made by a sql step.",
+    )
+    return version.frame()
+
+
+def _divider(table: pl.DataFrame, setting: str) -> str | None:
+    """The column that decides the split: one that names the sides, or else the rows' time."""
+    if setting == "hash":
+        return None
+    if setting != "auto":
+        column = table[column_named(table.columns, setting, "split")]
+        if not (column.dtype.is_numeric() or _is_time(column) or splitting.names_sides(column)):
+            raise ConfigError(
+                f'split: "{column.name}" should hold times, numbers, or the words train, '
+                "validation and test."
+            )
+        return column.name
+    for column in table:
+        if column.name.lower() == "split" and splitting.names_sides(column):
+            return column.name if column.count() else None
+    times = [
+        column.name
+        for column in table
+        if _is_time(column) and not column.has_nulls() and not OTHER_DATE.search(column.name)
+    ]
+    return "as_of" if "as_of" in times else min(times, default=None)
+
+
+def _is_time(column: pl.Series) -> bool:
+    return column.dtype in (pl.Date, pl.Datetime)
+
+
+def _split(
+    table: pl.DataFrame, divider: str | None, groups: Keys, *, is_churn: bool
+) -> tuple[Split, str | None]:
+    """The split and, unless it is by hash, its description."""
+    if divider and table[divider].dtype == pl.String:
+        return splitting.as_given(table[divider], groups), f'as "{divider}" gives it'
+    if divider and (times := table[divider]).n_unique() > 1:
+        split = splitting.by_time(times, groups, test_share=0 if is_churn else splitting.TEST_SHARE)
+        first = str(times.filter(split.test).min())[:19].removesuffix(" 00:00:00")
+        return split, f'by time: the test rows have "{divider}" from {first}'
+    if divider and is_churn:
+        raise TooLittleDataError(
+            "The data is too short for one period to train on and a later one to test on. "
+            "Load more history, or shorten the churn period."
+        )
+    return splitting.by_hash(groups), None
