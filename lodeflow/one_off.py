@@ -27,6 +27,12 @@ class Loaded(NamedTuple):
     delivery: Delivery
 
 
+def guess_kind(path: str, settings: dict[str, Any]) -> str | None:
+    """The kind of source that a file, folder or glob looks like, if there is any such file."""
+    found = inbox.find_files(Path.cwd(), path)
+    return guess_source(found[0], Reading.among(settings, {}), None, {})["kind"] if found else None
+
+
 @contextmanager
 def loaded(
     path: str, kind: str | None, columns: dict[str, Any], settings: dict[str, Any]
@@ -37,7 +43,7 @@ def loaded(
         raise ConfigError(f'There is no kind "{kind}". {suggest(kind, SOURCE_KINDS)}')
     if not (found := inbox.find_files(here, path)):
         raise ConfigError(inbox.no_file_message(here, path))
-    reading = Reading.checked(**{k: v for k, v in settings.items() if k in Reading.model_fields})
+    reading = Reading.among(settings, {})
     values = {"path": path, **guess_source(found[0], reading, kind, columns), **settings}
     if values["kind"] == "table":
         values = {k: v for k, v in values.items() if k in SOURCE_KINDS["table"].model_fields}

@@ -83,11 +83,9 @@ def _reasons(
     )
     is_reason = effects > np.maximum(MINOR * effects.max(axis=1, keepdims=True), 0)
     words = pl.concat(
-        examples.rows.select(pl.when(is_reason[:, n]).then(_in_words(examples.rows[name], card)))
-        .to_series()
-        .alias("")
-        for n, name in enumerate(blocks)
-    )
+        pl.select(word=pl.when(pl.Series(counts)).then(_in_words(examples.rows[name], card)))
+        for name, counts in zip(blocks, is_reason.T, strict=True)
+    )["word"]
     places = np.argsort(-effects, axis=1, kind="stable")[:, :most] * len(effects)
     ranked = [words[column + np.arange(len(effects))] for column in places.T]
     joined = pl.concat_str(*map(pl.lit, ranked), separator="; ", ignore_nulls=True)
