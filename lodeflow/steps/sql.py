@@ -5,11 +5,10 @@ import re
 from lodeflow.config.sql import SqlStep
 from lodeflow.errors import ConfigError
 from lodeflow.steps.job import Job
-from lodeflow.store.database import Database, QueryError, identifier, literal, script_names
-from lodeflow.store.records import State, Summary
+from lodeflow.store.database import Database, QueryError, identifier, literal
+from lodeflow.store.records import Summary
 from lodeflow.store.result import Result
-from lodeflow.store.store import Store
-from lodeflow.store.views import create_views
+from lodeflow.store.views import create_input_views
 from lodeflow.wording import counted, listed
 
 ENDS_IN_AN_ORDER = re.compile(r"\border\s+by\b([^()]|\([^()]*\))*$", re.IGNORECASE)
@@ -40,19 +39,11 @@ def run(job: Job[SqlStep]) -> Result:
 def _expose_inputs(database: Database, job: Job[SqlStep]) -> None:
     """The warehouse's views, holding only the inputs; and each input under its own name."""
     versions = {version.manifest.name: version for version in job.inputs.values()}
-    ids = {name: version.id for name, version in versions.items()}
-    store = Store(next(iter(versions.values())).root)
-    create_views(database, store, State(current=ids, kept=list(ids.values())))
-    # No fingerprint would cover these, so the result would go stale unnoticed.
-    database.execute("DROP SCHEMA history CASCADE; DROP TABLE versions; DROP TABLE runs")
-    # Nor should a view that no input feeds pass for an empty one.
-    fed = {table for version in versions.values() for table in version.manifest.tables}
-    for view in {name.removeprefix("views/") for name in script_names("views")} - fed:
-        database.execute(f"DROP VIEW IF EXISTS {identifier(view)}")
+    create_input_views(database, versions.values())
     for name, version in versions.items():
         database.execute(f"CREATE OR REPLACE VIEW {identifier(name)} AS {version.sql()}")
-    folders = [store.root / id for id in ids.values()]
-    folders += [(store.root / v.id).parent / "parts" for v in versions.values() if v.is_source]
+    folders = [v.root / v.id for v in versions.values()]
+    folders += [(v.root / v.id).parent / "parts" for v in versions.values() if v.is_source]
     database.execute(
         f"SET allowed_directories = [{', '.join(map(literal, folders))}];"
         "SET enable_external_access = false"

@@ -5,13 +5,17 @@ link, so an open connection neither blocks a run nor sees one half done.
 """
 
 import fcntl
+import shutil
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from lodeflow.store import files
+from lodeflow.store import documents, files, readers_copy
 from lodeflow.store.database import Database, literal
+from lodeflow.store.declarations import STORAGE
 from lodeflow.store.records import State
 from lodeflow.store.store import Store
-from lodeflow.store.views import create_views
+from lodeflow.store.views import create_blank, fill
 
 LINK = "warehouse.duckdb"
 
@@ -22,13 +26,11 @@ def publish_catalog(store: Store, state: State) -> list[str]:
     _rescue(link, catalogs)
     catalog = _next_catalog(catalogs)
     with files.draft(store.scratch) as folder:
+        (folder / LINK).write_bytes(_blank_catalog())
         with Database() as database:
-            # Clients before DuckDB 2 open only the oldest storage version.
-            database.execute(
-                f"ATTACH {literal(folder / LINK)} AS warehouse (STORAGE_VERSION 'v1.0.0');"
-                "USE warehouse"
-            )
-            create_views(database, store, state)
+            _use_file(database, folder / LINK)
+            fill(database, store, state, readers_copy.latest(store.root))
+        _serve_readers(folder / LINK, readers_copy.path_for(store.root, documents.encode(state)))
         files.write_whole(files.checksum(folder / LINK), _receipt(catalog), store.scratch)
         files.move_into_place(folder / LINK, catalog)
         (folder / "link").symlink_to(catalog.relative_to(store.root))
@@ -40,6 +42,26 @@ def publish_catalog(store: Store, state: State) -> list[str]:
         for old in sorted(catalogs.glob("*.duckdb"))
         if old != catalog and _retire(old, published)
     ]
+
+
+def _use_file(database: Database, path: Path) -> None:
+    database.execute(f"ATTACH {literal(path)} AS warehouse ({STORAGE}); USE warehouse")
+
+
+@cache
+def _blank_catalog() -> bytes:
+    """Most of a catalog's cost is in its comments, and so a process pays that once."""
+    with TemporaryDirectory() as folder:
+        with Database() as database:
+            _use_file(database, Path(folder, LINK))
+            create_blank(database)
+        return Path(folder, LINK).read_bytes()
+
+
+def _serve_readers(catalog: Path, destination: Path) -> None:
+    files.move_into_place(shutil.copyfile(catalog, catalog.with_name("copy")), destination)
+    for outdated in set(destination.parent.iterdir()) - {destination}:
+        outdated.unlink()  # Whoever has it open keeps it.
 
 
 def _next_catalog(catalogs: Path) -> Path:

@@ -1,15 +1,24 @@
--- What else a basket is likely to want: one row per item, by the surest rule that applies.
+-- What else a basket of codes or labels is likely to want: one row per item, by the surest rule that
+-- applies.
 CREATE MACRO recommend(basket) AS TABLE
-WITH applying AS (
-    SELECT step, group_key, unnest(consequent) AS item, confidence, lift, support_count, antecedent
+WITH held AS (
+    SELECT step, list(item) AS held_items
+    FROM item_labels, (SELECT unnest(internal.as_list(basket)) AS typed)
+    WHERE internal.is_meant(item, label, typed)
+    GROUP BY step
+),
+
+applying AS (
+    SELECT rules.*, unnest(list_filter(consequent, lambda offer: NOT list_contains(held_items, offer::VARCHAR))) AS item
     FROM rules
-    WHERE lift > 1 AND list_has_all(basket::VARCHAR[], antecedent::VARCHAR[])
+    JOIN held USING (step)
+    WHERE lift > 1 AND list_has_all(held_items, antecedent::VARCHAR[])
 )
 
-SELECT *
+SELECT applying.step, group_key, applying.item, label, confidence, lift, support_count, antecedent, antecedent_text
 FROM applying
-WHERE NOT list_contains(basket::VARCHAR[], item::VARCHAR)
+LEFT JOIN item_labels ON item_labels.step = applying.step AND item_labels.item = applying.item::VARCHAR
 QUALIFY row_number() OVER (
-    PARTITION BY step, group_key, item ORDER BY confidence DESC, support_count DESC, antecedent
+    PARTITION BY applying.step, group_key, applying.item ORDER BY confidence DESC, support_count DESC, antecedent
 ) = 1
-ORDER BY confidence DESC, lift DESC, item, step, group_key;
+ORDER BY confidence DESC, lift DESC, applying.item, applying.step, group_key;

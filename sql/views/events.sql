@@ -1,9 +1,9 @@
--- One row per event, with a time in UTC or, where the file has no clock, a position.
+-- One row per event of an events source, after its `where` and `exclude_items`.
 CREATE TABLE events (
     source VARCHAR,
-    entity VARCHAR,
-    occurred_at TIMESTAMP,
-    position DOUBLE,
-    item VARCHAR,
+    entity VARCHAR,  -- Whose event it is.
+    occurred_at TIMESTAMP,  -- When, in UTC. Null where the file has no clock.
+    position DOUBLE,  -- Its place in the entity's order, where the file has no clock.
+    item VARCHAR,  -- What happened.
     label VARCHAR
 );

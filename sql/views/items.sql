@@ -3,5 +3,5 @@ CREATE TABLE items (
     source VARCHAR,
     item VARCHAR,
     label VARCHAR,
-    hierarchy VARCHAR[]
+    hierarchy VARCHAR[]  -- Its path in the product hierarchy, the broadest level first.
 );

@@ -1,9 +1,8 @@
--- One row per point of a curve by which a setting was chosen: sse, silhouette or bic against k, and
--- k_distance against the share of the rows.
+-- One row per point of a curve by which a segments step chose a setting.
 CREATE TABLE segment_curves (
     step VARCHAR,
     version INTEGER,
-    curve VARCHAR,
-    x DOUBLE,
-    y DOUBLE
+    curve VARCHAR,  -- sse (the elbow), silhouette, bic or k_distance.
+    x DOUBLE,  -- The number of segments; for k_distance, the share of the rows.
+    y DOUBLE  -- The curve's value there.
 );

@@ -1,9 +1,9 @@
--- One row per entity that changed segment since from_version, or came (no from_segment) or went.
+-- One row per entity that changed segment, came or went since the version before.
 CREATE TABLE segment_moves (
     step VARCHAR,
     version INTEGER,
     entity VARCHAR,
-    from_segment INTEGER,
-    to_segment INTEGER,
-    from_version INTEGER
+    from_segment INTEGER,  -- Its segment then. Null if it is new.
+    to_segment INTEGER,  -- Its segment now. Null if it has gone.
+    from_version INTEGER  -- The version that was current then.
 );

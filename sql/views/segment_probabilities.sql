@@ -4,5 +4,5 @@ CREATE TABLE segment_probabilities (
     version INTEGER,
     entity VARCHAR,
     segment INTEGER,
-    probability DOUBLE
+    probability DOUBLE  -- How likely the entity is to belong to that segment.
 );

@@ -1,12 +1,11 @@
--- One row per segment and feature: its median there and overall, or the share of a category's most
--- telling level. The difference is in standard deviations.
+-- One row per segment and feature.
 CREATE TABLE segment_traits (
     step VARCHAR,
     version INTEGER,
     segment INTEGER,
-    feature VARCHAR,
-    level VARCHAR,
-    typical DOUBLE,
-    overall DOUBLE,
-    difference DOUBLE
+    feature VARCHAR,  -- The column.
+    level VARCHAR,  -- For a category, its most telling value.
+    typical DOUBLE,  -- The median in the segment, or the share that has the level.
+    overall DOUBLE,  -- The same among all entities.
+    difference DOUBLE  -- How far the segment lies from all entities, in standard deviations.
 );

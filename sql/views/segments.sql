@@ -1,12 +1,11 @@
--- One row per entity. Segment -1 is noise. Only dbscan gives a role (core, border or noise), only
--- gmm a probability, and only hierarchical a leaf, which is the entity's node in segment_tree.
+-- One row per entity of a segments step.
 CREATE TABLE segments (
     step VARCHAR,
     version INTEGER,
     entity VARCHAR,
     segment INTEGER,
-    name VARCHAR,
-    role VARCHAR,
-    probability DOUBLE,
-    leaf BIGINT
+    name VARCHAR,  -- The segment's name.
+    role VARCHAR,  -- With dbscan: core, border or noise.
+    probability DOUBLE,  -- With gmm: how likely the entity is to belong to the segment.
+    leaf BIGINT  -- With hierarchical: the entity's node in segment_tree.
 );

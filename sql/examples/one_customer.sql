@@ -1,0 +1,2 @@
+-- What do we know about this customer?
+FROM customer('1')
