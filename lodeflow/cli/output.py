@@ -1,27 +1,28 @@
 """Tables as a terminal table, CSV, JSON, Parquet or a workbook."""
 
-import io
+import shutil
 import sys
 from collections.abc import Collection
-from decimal import Decimal
+from contextlib import nullcontext
 from enum import StrEnum
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from rich.box import SIMPLE_HEAD
 from rich.console import Console
-from rich.table import Table
 
-from lodeflow.cli.console import out, plain, tell
+from lodeflow.cli.console import out, tell
+from lodeflow.cli.tables import print_rows
 from lodeflow.errors import ConfigError
+from lodeflow.wording import counted
 
 if TYPE_CHECKING:
     import polars as pl
 
+    from lodeflow.store.rows import Rows
+
 ROWS_SHOWN = 40
-UNLIMITED_WIDTH = 10_000
-SHEET_ROWS, SHEET_COLUMNS, CELL_CHARACTERS = 1_048_575, 16_384, 32_767
 FORMAT_OF_SUFFIX = {
     ".csv": "csv",
     ".json": "json",
@@ -70,34 +71,49 @@ class Destination:
             raise ConfigError(f"{path} is the input. Write to another file.")
         self._format = format or implied or "table"
 
+    @property
+    def is_for_reading(self) -> bool:
+        """Whether the table goes to stdout for a person to read."""
+        return self._format == "table" and not self._path
+
     def write(self, table: "pl.DataFrame") -> None:
-        if self._format == "table" and not self._path:
-            print_table(
-                table.select(c for c in table if not self._shown or c.name in self._shown),
-                out,
-                ROWS_SHOWN,
-            )
+        if self.is_for_reading:
+            print_table(table.select(self._columns_shown(table.columns)), out, ROWS_SHOWN)
+        elif table.width:
+            from lodeflow.store.writing import rows_of
+
+            with rows_of(table) as rows:
+                self.write_rows(rows, len(table))
+
+    def write_rows(self, rows: "Rows", count: int | None = None) -> None:
+        """Write a query's result without holding it in memory, or loading Polars."""
+        from lodeflow.store import writing
+
+        if self.is_for_reading:
+            _print_query(rows, out, ROWS_SHOWN)
             return
-        content = io.BytesIO()
-        match self._format:
-            case "csv":
-                _flat(table).write_csv(content)
-            case "json":
-                _with_plain_numbers(table).write_json(content)
-                content.write(b"\n")
-            case "parquet":
-                table.write_parquet(content)
-            case "xlsx":
-                _write_workbook(_flat(table), content)
-            case _:
-                print_table(table, Console(file=(text := io.StringIO())), len(table))
-                content.write(text.getvalue().encode())
+        # A query that fails leaves an earlier file as it was.
+        with TemporaryDirectory() as folder:
+            draft = Path(folder, "table")
+            if self._format == "table":
+                with draft.open("w", encoding="utf-8") as text:
+                    _print_query(rows, Console(file=text, force_terminal=False), sys.maxsize // 4)
+            elif self._format == "csv" and not self._path:
+                writing.write_exact_csv(rows, draft)
+            else:
+                writing.write_file(rows, self._format, draft)
+            target = self._path.open("wb") if self._path else nullcontext(sys.stdout.buffer)
+            with draft.open("rb") as content, target as file:
+                shutil.copyfileobj(content, file)
+                file.flush()
         if self._path:
-            self._path.write_bytes(content.getbuffer())
-            tell(f"Wrote {len(table):,} rows to {self._path}.")
-        else:
-            sys.stdout.buffer.write(content.getbuffer())
-            sys.stdout.buffer.flush()
+            tell(f"Wrote {'' if count is None else counted(count, 'row') + ' to '}{self._path}.")
+
+    def _columns_shown(self, names: list[str]) -> list[str]:
+        """A list gives way to the same in labels."""
+        if not self._shown:
+            return names
+        return [f"{n}_text" if f"{n}_text" in names else n for n in names if n in self._shown]
 
 
 def _is_among(path: Path, source: str) -> bool:
@@ -108,77 +124,28 @@ def _is_among(path: Path, source: str) -> bool:
     )
 
 
-def _with_plain_numbers(table: "pl.DataFrame") -> "pl.DataFrame":
-    """Polars would write a decimal, which is what a sum of integers is too, as a JSON string."""
-    import polars as pl
-
-    return table.cast(
-        {
-            name: pl.Float64 if kind.scale else pl.Int128
-            for name, kind in table.schema.items()
-            if isinstance(kind, pl.Decimal)
-        }
-    ).with_columns(pl.selectors.binary().bin.encode("hex"))
-
-
-def _flat(table: "pl.DataFrame") -> "pl.DataFrame":
-    """A cell cannot hold a list, so it holds the list's JSON."""
-    import polars as pl
-
-    def as_json(column: pl.Series) -> pl.Series:
-        wrapped = column.to_frame("v").to_struct().struct.json_encode()
-        return wrapped.str.strip_prefix('{"v":').str.strip_suffix("}").alias(column.name)
-
-    nested = [as_json(column) for column in table if column.dtype.is_nested()]
-    return table.with_columns(*nested, pl.selectors.binary().bin.encode("hex"))
-
-
-def _write_workbook(table: "pl.DataFrame", content: io.BytesIO) -> None:
-    import polars as pl
-    from xlsxwriter import Workbook
-
-    longest = max(
-        (c.str.len_chars().fill_null(0).max() or 0 for c in table if c.dtype == pl.String),
-        default=0,
-    )
-    if len(table) > SHEET_ROWS or table.width > SHEET_COLUMNS or longest > CELL_CHARACTERS:  # type: ignore[operator]
-        raise ConfigError(
-            f"A sheet holds {SHEET_ROWS:,} rows, {SHEET_COLUMNS:,} columns and {CELL_CHARACTERS:,} "
-            "characters a cell, and this table is larger. Write .csv or .parquet."
-        )
-    options = {"nan_inf_to_errors": True, "remove_timezone": True, "in_memory": True}
-    with Workbook(content, options) as workbook:
-        sheet = workbook.add_worksheet()
-        # Left to itself the library turns some texts into formulas and links.
-        sheet.add_write_handler(str, lambda sheet, *arguments: sheet.write_string(*arguments))
-        table.write_excel(workbook, sheet, dtype_formats={pl.Float64: "General"}, autofit=True)
-
-
 def print_table(table: "pl.DataFrame", console: Console, most_rows: int) -> None:
-    if not table.width:
-        return
-    shown = Table(box=SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for name, kind in table.schema.items():
-        shown.add_column(
-            plain(name), justify="right" if kind.is_numeric() else "left", overflow="fold"
-        )
-    for row in table.head(most_rows).iter_rows():
-        shown.add_row(*(plain(_cell(value)) for value in row))
-    if not console.is_terminal:
-        console = Console(file=console.file, width=UNLIMITED_WIDTH)
-    console.print(shown)
-    if len(table) > most_rows:
-        tell(
-            f"The first {most_rows} of {len(table):,} rows. --format csv prints them all.",
-            "dim",
-        )
+    if table.width:
+        is_number = {name: kind.is_numeric() for name, kind in table.schema.items()}
+        print_rows(console, is_number, table.head(most_rows).rows())
+        _tell_of_the_rest(len(table), most_rows)
 
 
-def _cell(value: object) -> str:
-    if isinstance(value, list):
-        return (" → " if value and isinstance(value[0], list) else ", ").join(map(_cell, value))
-    if isinstance(value, float):
-        return f"{value:.4g}" if abs(value) < 1 else f"{value:.4f}".rstrip("0").rstrip(".")
-    if isinstance(value, Decimal):
-        return f"{value.normalize():f}"
-    return "" if value is None else str(value)
+def _print_query(rows: "Rows", console: Console, most_rows: int) -> None:
+    from lodeflow.store.rows import converted, is_number, kinds, names
+
+    def printable(value: str, kind: str) -> str:
+        element = kind.replace("[]", "")
+        is_plain = is_number(element) or element == "VARCHAR"
+        return value if is_plain else f"{value}::VARCHAR"
+
+    head = converted(rows, printable).limit(most_rows + 1).fetchall()
+    numbers = dict(zip(names(rows), map(is_number, kinds(rows)), strict=True))
+    print_rows(console, numbers, head[:most_rows])
+    if len(head) > most_rows:
+        _tell_of_the_rest(len(rows), most_rows)
+
+
+def _tell_of_the_rest(count: int, shown: int) -> None:
+    if count > shown:
+        tell(f"The first {shown} of {count:,} rows. --format csv prints them all.", "dim")

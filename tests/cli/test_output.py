@@ -5,16 +5,35 @@ import json
 import fastexcel
 import polars as pl
 import pytest
+from rich.console import Console
 
-from tests.shop import HEADER
+from lodeflow.cli.output import print_table
+from tests.shop import HEADER, Shop
 
-TEXTS = ["=1+1", "{=1+1}", "[bold]x[/bold] :smile:", "\x1b[2Jgone", "'; DROP TABLE x; --"]
+TEXTS = [
+    "=1+1",
+    "{=1+1}",
+    "[bold]x[/bold] :smile:",
+    "<r><b>x</b></r>",
+    "**x** `y`",
+    "'; DROP TABLE x; --",
+    "\x1b[2Jgone",
+]
+
+
+@pytest.fixture(scope="module")
+def odd_shop(tmp_path_factory):
+    lines = "".join(f"{n},{text},,2026-01-01,1,1.5\n" for n, text in enumerate(TEXTS))
+    return Shop(tmp_path_factory.mktemp("odd") / "shop").load(HEADER + lines)
 
 
 @pytest.fixture
-def sql(shop, cli):
-    shop.load(HEADER + "".join(f"{n},{text},,2026-01-01,1,1.5\n" for n, text in enumerate(TEXTS)))
-    return lambda *arguments: cli("sql", *arguments, "--project", shop.folder)
+def sql(odd_shop, cli):
+    return lambda *arguments: cli("sql", *arguments, "--project", odd_shop.folder)
+
+
+def read_sheet(path):
+    return fastexcel.read_excel(path).load_sheet(0).to_polars()
 
 
 def test_json_and_csv_print_every_row(sql):
@@ -33,10 +52,56 @@ def test_users_text_stays_text(sql, tmp_path):
     sql(query, "-o", tmp_path / "a.parquet")
     assert pl.read_parquet(tmp_path / "a.parquet")["item"].to_list() == TEXTS
     sql(query, "-o", tmp_path / "a.xlsx")
-    assert (
-        fastexcel.read_excel(tmp_path / "a.xlsx").load_sheet(0).to_polars()["item"].to_list()[:3]
-        == TEXTS[:3]
+    assert read_sheet(tmp_path / "a.xlsx")["item"].to_list()[:-1] == TEXTS[:-1]
+    assert [row["item"] for row in json.loads(sql(query, "--format", "json").out)] == TEXTS
+
+
+def test_a_csv_file_holds_no_formula_and_a_pipe_gets_the_exact_text(sql, tmp_path):
+    formulas, harmless = ["=1+1", "@SUM(1)", "+A1", "-1+1", "\t=1"], ["-1", "+4412", "-", "a=b"]
+    listed = ", ".join(f"'{text}'" for text in formulas + harmless)
+    query = f'SELECT unnest([{listed}]) AS "=A1"'
+    sql(query, "-o", tmp_path / "a.csv")
+    guarded = [f"'{text}" for text in ["=A1", *formulas]] + harmless
+    assert (tmp_path / "a.csv").read_text().splitlines() == guarded
+    assert sql(query, "--format", "csv").out.splitlines() == ["=A1", *formulas, *harmless]
+
+
+def test_numbers_that_a_format_lacks_are_not_changed_into_others(sql, tmp_path):
+    query = "SELECT sum(12345678901234567) AS long, 'inf'::DOUBLE AS sure, ['nan'::DOUBLE] AS list"
+    assert sql(query, "--format", "json").out == (
+        '[{"long":12345678901234567,"sure":null,"list":[null]}]\n'
     )
+    for ending in ("xlsx", "parquet"):
+        sql(query, "-o", tmp_path / f"a.{ending}")
+    assert read_sheet(tmp_path / "a.xlsx").row(0)[:2] == ("12345678901234567", "inf")
+    assert pl.read_parquet(tmp_path / "a.parquet")["long"].item() == 12345678901234567
+
+
+def test_a_narrow_terminal_folds_text_and_names_the_columns_left_out(capsys):
+    console = Console(file=io.StringIO(), force_terminal=True, width=30, color_system=None)
+    table = pl.DataFrame({"step": "a", "name": ["a long name of an item"], "n": 12345.5, "more": 1})
+    print_table(table, console, 10)
+    assert console.file.getvalue().splitlines() == [
+        "name                         n",
+        "──────────────────────────────",
+        "a long name of an      12345.5",
+        "item",
+    ]
+    assert "No room for step, more." in capsys.readouterr().err
+
+
+def test_no_query_lists_the_views_and_a_name_explains_one(sql):
+    listed = json.loads(sql("--format", "json").out)
+    assert {"rules", "versions", "recommend(basket)"} < {row["name"] for row in listed}
+    assert all(row["comment"] in sql(row["name"]).out for row in listed if row["name"] == "items")
+    assert "Where it lies within data/." in sql().out
+    assert 'Did you mean "rules"' in sql("rulez").err
+
+
+def test_a_query_may_begin_with_a_comment_or_come_from_stdin(sql, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.StringIO(query := "-- Why?\nSELECT 42 AS n;"))
+    assert sql(query, "--format", "csv").out == sql("-", "--format", "csv").out == "n\n42\n"
+    assert "no option --formt" in sql("--formt").err
 
 
 @pytest.mark.parametrize("ending", ["txt", "csv", "json", "parquet", "xlsx"])
@@ -50,10 +115,19 @@ def test_any_type_of_column_can_be_written(sql, tmp_path, ending):
     assert (tmp_path / f"a.{ending}").stat().st_size > 0
 
 
-def test_a_mistake_in_a_query_has_duckdbs_words(sql):
-    status, out, err = sql("FROM rulez")
+@pytest.mark.parametrize(
+    ("query", "words"),
+    [
+        ("FROM rulez", 'Did you mean "rules"'),
+        ("SELECT confidense FROM rules", 'Candidate bindings: "confidence"'),
+        ("FROM recomend(['tea'])", 'Did you mean "recommend"'),
+        ("SELECT item::INT FROM items", "Could not convert"),
+    ],
+)
+def test_a_mistake_in_a_query_has_duckdbs_words(sql, query, words):
+    status, out, err = sql(query)
     assert (status, out) == (2, "")
-    assert 'Did you mean "rules"' in err
+    assert words in err
 
 
 @pytest.mark.parametrize(
