@@ -6,12 +6,13 @@ serial, and callers merge their results in a fixed order.
 
 import os
 import sys
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache
 from itertools import pairwise
+from typing import Any, TypeVar
 
 from lodeflow import machine
 
@@ -23,6 +24,8 @@ VARIABLES = (
     "MKL_NUM_THREADS",
     "VECLIB_MAXIMUM_THREADS",
 )
+
+T = TypeVar("T")
 
 _limit: int | None = None
 _own_pool: ContextVar[ThreadPoolExecutor | None] = ContextVar("own_pool", default=None)
@@ -53,6 +56,18 @@ def split(count: int, pieces_per_thread: int = 1) -> list[tuple[int, int]]:
     pieces = max(1, min(count, thread_count() * pieces_per_thread))
     bounds = [count * piece // pieces for piece in range(pieces + 1)]
     return [(first, stop) for first, stop in pairwise(bounds) if first < stop]
+
+
+class _Inline(Executor):
+    def submit(self, function: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+        future: Future[T] = Future()
+        future.set_result(function(*args, **kwargs))
+        return future
+
+
+def helpers(count: int) -> Executor:
+    """Threads that read or write beside the caller, or the caller itself if it has just one."""
+    return ThreadPoolExecutor(count) if thread_count() > 1 else _Inline()
 
 
 @contextmanager

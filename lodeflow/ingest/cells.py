@@ -1,7 +1,6 @@
 """A grid's rows inside DuckDB, as the relation `cells`."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
@@ -9,12 +8,14 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from lodeflow import resources, threads
 from lodeflow.ingest.grid import Grid
 from lodeflow.store.database import ROW_GROUP, Database, parquet_scan, script
 
 HEAD_ROWS = 50_000
 CHUNK_ROWS = 470_000  # with its last batch, a chunk just fills four row groups
 CHUNK_BYTES = 100_000_000
+CHUNKS_IN_BUDGET = 12
 
 
 @contextmanager
@@ -88,7 +89,7 @@ def _pipe(grid: Grid, convert: Callable[[pa.Table], pa.Table], path: Path) -> No
         write_statistics=["fate", "occurred_at"],
         store_decimal_as_integer=True,
     )
-    with writer, ThreadPoolExecutor(2) as aside:
+    with writer, threads.helpers(2) as aside:
         reading, writing = aside.submit(next, chunks, None), None
         while (chunk := reading.result()) is not None:
             reading = aside.submit(next, chunks, None)
@@ -104,8 +105,9 @@ def _chunks(grid: Grid, rows: int) -> Iterator[pa.Table]:
     """At least one table, each of about so many rows."""
     batches: list[pa.RecordBatch] = []
     held_rows = held_bytes = 0
+    most_bytes = min(CHUNK_BYTES, resources.memory_budget() // CHUNKS_IN_BUDGET)
     for batch in grid.batches():
-        if held_rows >= rows or held_bytes >= CHUNK_BYTES:
+        if held_rows >= rows or held_bytes >= most_bytes:
             yield pa.Table.from_batches(batches)
             batches, held_rows, held_bytes = [], 0, 0
         batches.append(batch)

@@ -29,6 +29,7 @@ class Grid:
     # Semicolons are how spreadsheets save where the comma is the decimal mark.
     may_have_decimal_commas: bool = False
     has_number_cells: bool = False  # which come as text with a decimal point
+    is_sparse: bool = False  # a column that the file lacks is all zeros
     lists: Collection[str] = ()  # the columns that hold several values
 
     def __post_init__(self) -> None:

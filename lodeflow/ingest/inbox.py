@@ -94,6 +94,10 @@ class Checksums:
         """Whether the file is as it was when its checksum was taken."""
         return file.name in self._known and self._known[file.name][0] == stamp(file.path)
 
+    def stamp_of(self, file: File) -> Stamp:
+        """As it was when the file's checksum was taken."""
+        return self._known[file.name][0]
+
     def save(self, scratch: Path) -> None:
         files.write_whole(json.dumps(self._known), self._path, scratch)
 

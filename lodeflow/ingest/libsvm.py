@@ -30,4 +30,4 @@ def read_libsvm(file: File) -> Grid:
     cells = [pa.array(column) for column in (labels, *features.toarray("F").T[first:])]
     names = ["label", *(f"x{index}" for index in range(first, width))]
     batch = batch_of(np.arange(rows) + 1, cells)
-    return Grid(file, names, lambda: iter([batch]), [pa.float64()] * len(names))
+    return Grid(file, names, lambda: iter([batch]), [pa.float64()] * len(names), is_sparse=True)

@@ -1,25 +1,21 @@
 """Loading a source: new files are staged, merged with what it holds, and described."""
 
-import shutil
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import NamedTuple
 
 import polars as pl
 
-from lodeflow import progress, threads
+from lodeflow import progress
 from lodeflow.config.sources import ItemSource
 from lodeflow.errors import InputError
 from lodeflow.ingest import accounts, databases
 from lodeflow.ingest.cells import staging_database
 from lodeflow.ingest.delivery import REVISION, Delivery
 from lodeflow.ingest.exposure import ITEMS_QUERY, source_query
-from lodeflow.ingest.grid import key
-from lodeflow.ingest.habits import NAME_THE_MARK, DateOrder, UnsettledDatesError
+from lodeflow.ingest.habits import NAME_THE_MARK, DateOrder
 from lodeflow.ingest.items import spellings_table
 from lodeflow.ingest.merge import Entry, Merger
-from lodeflow.ingest.readers import read_source_file
-from lodeflow.ingest.staging import LINES, REJECTS, Part, stage
+from lodeflow.ingest.parts import Content, Depot, Errand
+from lodeflow.ingest.staging import LINES, REJECTS, Part
 from lodeflow.ingest.tables import load_table
 from lodeflow.ingest.text import File
 from lodeflow.store import files
@@ -40,14 +36,6 @@ MERGING = READING | {
     "case_sensitive",
     "check_baskets",
 }
-MOST_FILES_AT_ONCE = 4
-
-
-class Content(NamedTuple):
-    """What a file held at one time."""
-
-    name: str
-    checksum: str
 
 
 def load(delivery: Delivery) -> Version:
@@ -77,6 +65,7 @@ class _Load:
     ) -> None:
         self._delivery, self._source, self._home = delivery, source, delivery.home
         self._database = database
+        self._depot = Depot(source, delivery.home, delivery.store.scratch, delivery.keeps_originals)
         self._entries = [Entry(**entry) for entry in delivery.details.get("entries", ())]
         self._earlier_columns = {Content(e.name, e.checksum): e.part.columns for e in self._entries}
         self._offered = {Content(file.name, checksum): file for file, checksum in offered.items()}
@@ -112,7 +101,9 @@ class _Load:
             )
         lines = [self._home / entry.kept for entry in used]
         products = self._products()
-        products_file = products and File(self._original(products), products.name)
+        products_file = products and File(
+            self._depot.original(self._errand(products)), products.name
+        )
         spellings, item_notes = spellings_table(database, source, lines, products_file, folder)
         extras = {k: name for e in reversed(used) for k, name in e.part.extras.items()}
         query = source_query(source, extras, has_positions=used[0].part.has_positions)
@@ -189,75 +180,29 @@ class _Load:
 
         known = order_of(held)
         staged: dict[Content, Entry] = {}
-        pool = ThreadPoolExecutor(min(MOST_FILES_AT_ONCE, threads.thread_count()))
-        try:
-            for may_wait in (True, False):
-                waiting = [content for content in dict.fromkeys(queue) if content not in staged]
-                futures = [(c, pool.submit(self._stage, c, known)) for c in waiting]
-                for content, future in progress.track("reading files", futures):
-                    if not (may_wait and isinstance(future.exception(), UnsettledDatesError)):
-                        staged[content] = future.result()
-                known = order_of([*held, *staged.values()])
-        finally:
-            pool.shutdown(cancel_futures=True)
+        settings = self._source.model_dump(mode="json", include=READING)
+        for may_wait in (True, False):
+            errands = {
+                f"parts/{files.fingerprint(REVISION, settings, known, c)}": self._errand(c)
+                for c in queue
+                if c not in staged
+            }
+            for name, part in self._depot.stage_all(errands, known).items():
+                content, lines = errands[name].content, f"{name}/{LINES}"
+                if isinstance(part, Part):
+                    staged[content] = Entry(
+                        **content._asdict(), folder=name, part=part, live=lines, kept=lines
+                    )
+                elif not may_wait:
+                    raise part
+            known = order_of([*held, *staged.values()])
         return [staged[content].model_copy() for content in queue]
 
-    def _stage(self, content: Content, date_order: DateOrder | None) -> Entry:
-        settings = self._source.model_dump(mode="json", include=READING)
-        name = f"parts/{files.fingerprint(REVISION, settings, date_order, content)}"
-        if not (self._home / name).exists():
-            with (
-                files.draft(self._delivery.store.scratch) as folder,
-                ThreadPoolExecutor(1) as aside,
-            ):
-                keeping = aside.submit(self._original, content)
-                file = self._offered.get(content) or File(keeping.result(), content.name)
-                part = stage(
-                    self._database, file, self._as_read_before(content, file), date_order, folder
-                )
-                keeping.result()
-                self._check_unchanged(content)
-                (folder / "part.json").write_text(part.model_dump_json(), "utf-8")
-                files.move_into_place(folder, self._home / name)
-        part = Part.model_validate_json((self._home / name / "part.json").read_bytes())
-        lines = f"{name}/{LINES}"
-        return Entry(**content._asdict(), folder=name, part=part, live=lines, kept=lines)
-
-    def _as_read_before(self, content: Content, file: File) -> ItemSource:
-        """A file that has left keeps the earlier names of the columns that exports have renamed."""
-        earlier = self._earlier_columns.get(content)
-        columns = self._source.columns
-        if content in self._offered or not (earlier and columns):
-            return self._source
-        have = set(map(key, read_source_file(file, self._source)[0].names))
-        lacking = [
-            role for role, names in columns.by_role().items() if not have >= set(map(key, names))
-        ]
-        restored = columns.model_dump() | {
-            role: earlier[role] for role in lacking if role in earlier
-        }
-        return self._source.model_copy(update={"columns": type(columns)(**restored)})
-
-    def _original(self, content: Content) -> Path:
-        """The store's copy of a file, from which it can be read again under other settings."""
-        kept = self._home / "originals" / content.checksum
-        if kept.exists():
-            return kept
-        if content not in self._offered:
-            raise InputError(f"The stored copy of {content.name} is missing: {kept}")
-        file = self._offered[content]
-        if not self._delivery.keeps_originals:
-            return file.path
-        with files.draft(self._delivery.store.scratch) as folder:
-            shutil.copyfile(file.path, folder / "copy")
-            self._check_unchanged(content)
-            files.move_into_place(folder / "copy", kept)
-        return kept
-
-    def _check_unchanged(self, content: Content) -> None:
+    def _errand(self, content: Content) -> Errand:
         file = self._offered.get(content)
-        if file in self._delivery.finished and not self._delivery.checksums.is_unchanged(file):
-            raise file.error("it changed while it was being read. Run again when it is finished.")
+        is_watched = file in self._delivery.finished
+        stamp = self._delivery.checksums.stamp_of(file) if file and is_watched else None
+        return Errand(content, file, stamp, self._earlier_columns.get(content))
 
     def _products(self) -> Content | None:
         """The product table in the inbox or, failing that, as it was last loaded."""

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from lodeflow.config.sources import Source
-from lodeflow.errors import InputError
+from lodeflow.errors import InputError, PassingError
 from lodeflow.ingest import accounts, habits
 from lodeflow.ingest.cells import Cells
 from lodeflow.ingest.delivery import Delivery
@@ -24,13 +24,15 @@ def load_table(
     source = delivery.source
     for file in delivery.present:
         if file not in offered:
-            raise file.error("it is still being written.")
+            raise PassingError(f"{file.name}: it is still being written.")
     names: dict[str, str] = {}
     ledger, rejects = [], []
     marks: set[tuple[str, bool]] = set()  # a column, and whether it has decimal commas
+    is_sparse = True
     for number, (file, checksum) in enumerate(offered.items()):
         cells = Cells(database, read_source_file(file, source)[0])
         cells.make_whole(folder / f"{number}.parquet")
+        is_sparse &= cells.grid.is_sparse
         marks |= _take_rows(cells, source, f"file_{number}", names)
         counts = dict(database.rows(f"SELECT fate, count(*) FROM file_{number} GROUP BY ALL"))
         bad = f"SELECT line, reason, raw FROM file_{number} WHERE fate = 'rejected' ORDER BY line"
@@ -72,7 +74,11 @@ def load_table(
             headline=f"{counted(rows, 'row')} of {counted(len(names), 'column')}",
             notes=accounts.notes_on(loads),
         ),
-        details={"deliveries": list(contents.items()), "files": contents},
+        details={
+            "deliveries": list(contents.items()),
+            "files": contents,
+            "absent_is_zero": is_sparse,
+        },
     )
 
 

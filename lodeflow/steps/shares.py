@@ -2,39 +2,47 @@
 
 import re
 
-import polars as pl
-
 from lodeflow.config.features import SHARE, FeaturesStep
 from lodeflow.errors import ConfigError, suggest
 from lodeflow.steps.job import Job
-from lodeflow.store.database import Database, identifier, script
+from lodeflow.store.database import Database, identifier, literal, script
 
 
 def with_shares(
-    database: Database, features: pl.DataFrame, lines: str, job: Job[FeaturesStep]
-) -> tuple[pl.DataFrame, dict[str, str]]:
-    """Also returns the category of each new column. The database has the `cutoffs`."""
-    source = job.input.manifest.parameters
+    database: Database, lines: str, job: Job[FeaturesStep]
+) -> tuple[str, dict[str, str]]:
+    """A query, and the category of each new column. The database has `features` and `cutoffs`."""
+    source, plain = job.input.manifest.parameters, "FROM features ORDER BY as_of, entity"
     levels = (source["products"] or {}).get("hierarchy") or [None]
     if not (column := job.step.category or levels[0]) or not job.step.max_categories:
-        return features, {}
+        return plain, {}
     if column.lower() not in map(str.lower, columns := database.columns(lines)):
         raise ConfigError(f'category: the source has no "{column}". {suggest(column, columns)}')
     has_money = source["columns"]["price"] or source["columns"]["amount"]
-    query = script(
-        "features/shares",
+    purchases = script(
+        "features/purchases",
         transactions=lines,
         category=identifier(column),
         weight="amount" if has_money else "1",
     )
-    shares = database.frame(query, {"most": job.step.max_categories})
     categories: dict[str, str] = {}
-    for (category,), rows in shares.group_by("category", maintain_order=True):
+    for (category,) in database.rows(
+        f"SELECT category FROM ({purchases}) WHERE category IS NOT NULL GROUP BY category "
+        f"ORDER BY sum(weight) DESC, category LIMIT {job.step.max_categories}"
+    ):
         name = SHARE + ("_".join(re.findall(r"\w+", category.lower())) or "other")
         while name in categories:
             name += "_"
         categories[name] = category
-        own = rows.select("entity", "as_of", pl.col("share").alias(name))
-        features = features.join(own, on=["entity", "as_of"], how="left", maintain_order="left")
-        features = features.with_columns(pl.col(name).fill_null(0))
-    return features, categories
+    query = script(
+        "features/shares",
+        purchases=purchases,
+        shares=", ".join(
+            f"sum(if(category = {literal(category)}, weight, 0)) / sum(weight) AS s{place}"
+            for place, category in enumerate(categories.values())
+        ),
+        columns=", ".join(
+            f"coalesce(s{place}, 0) AS {identifier(name)}" for place, name in enumerate(categories)
+        ),
+    )
+    return query if categories else plain, categories

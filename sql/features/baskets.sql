@@ -1,5 +1,4 @@
 -- One row per basket and customer. A basket of returns has no items, but counts in money.
-CREATE TABLE baskets AS
 SELECT
     customer,
     min(min(occurred_at)) OVER (PARTITION BY basket) AS occurred_at,

@@ -10,4 +10,3 @@ SELECT customers.*, returned.entity IS NULL AS churn
 FROM ({{ customers }}) AS customers
 LEFT JOIN returned USING (as_of, entity)
 WHERE recency_days <= $active_days
-ORDER BY as_of, entity

@@ -25,4 +25,4 @@ features AS (
     HAVING frequency > 0
 )
 
-SELECT * FROM features ORDER BY as_of, entity
+SELECT * FROM features

@@ -9,6 +9,6 @@ SELECT
 FROM features
 JOIN cutoffs USING (as_of)
 JOIN baskets ON customer = entity AND occurred_at < boundary
-WHERE weeks_ago < $weeks
+WHERE weeks_ago < {{ weeks }}
 GROUP BY ALL
 ORDER BY as_of, entity, weeks_ago

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lodeflow as lf
-from lodeflow.ingest import load
+from lodeflow.ingest import parts
 from tests.naive.loading import held_lines
 from tests.shop import HEADER, SALES_COLUMNS, Shop
 
@@ -59,8 +59,8 @@ def test_only_new_files_are_read_and_those_that_leave_keep_their_rows(shop, monk
     shop.deliver(export(["2a"]), "b.csv")
     assert shop.update().outcomes[0].state == "unchanged"
 
-    staged, stage = [], load.stage
-    monkeypatch.setattr(load, "stage", lambda *args: staged.append(args[1].name) or stage(*args))
+    staged, stage = [], parts.stage
+    monkeypatch.setattr(parts, "stage", lambda *args: staged.append(args[1].name) or stage(*args))
     assert shop.load(export(["3a"]), "c.csv").sql(LINES) == [("1", "a"), ("2", "a"), ("3", "a")]
     assert staged == ["data/inbox/c.csv"]
 
