@@ -22,7 +22,7 @@ MEMORY_LIMIT = 4 * 10**9
 MOST_GROWTH = 12
 STEPS = {
     "rules": {"kind": "rules", "min_support": 0.001, "min_confidence": 0.3, "max_length": 3},
-    "sequences": {"kind": "sequences", "min_support": 0.02, "max_gap": "60d", "max_length": 3},
+    "sequences": {"kind": "sequences", "min_support": 0.04, "max_gap": "60d", "max_length": 3},
     "features": {"kind": "features"},
     "kmeans": {"kind": "segments", "input": "features", "method": "kmeans", "k": 4},
 }

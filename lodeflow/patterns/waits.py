@@ -6,10 +6,10 @@ from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 from numba import njit
 
-from lodeflow import progress, resources
+from lodeflow import progress, resources, threads
+from lodeflow.config.mining import LARGEST_COUNT
 from lodeflow.patterns import lattice, search, trie
 from lodeflow.patterns.arrays import Bools, Floats, Int32s, Int64s
 from lodeflow.patterns.dataset import Dataset, Vocabulary
@@ -20,29 +20,28 @@ from lodeflow.patterns.sequence_kernel import Findings
 
 BYTES_PER_BAR = 200  # of a histogram, in the partitions' and in their sum
 SECONDS_PER_DAY = 86_400
-BARS = {"node": pl.Int64, "wait": pl.Int64, "entities": pl.Int64}
+FEW_VALUES_PER_WAIT = 8  # up to which counting beats sorting
+NODE, WAIT, ENTITIES = 0, 1, 2
 
 
 class _Pace(NamedTuple):
-    """Every wait is a multiple of `step` ticks, and at most `longest`."""
+    """Every wait is one of the first `values` multiples of `step` ticks: few, for whole days."""
 
     step: int
-    longest: int
+    values: int
     ticks_per_unit: float
 
 
 def wait_quartiles(found: Patterns, data: Dataset[Histories], wanted: Bools) -> Floats:
     """A row per node: in days, or in the numbers that the times are."""
     nodes, quartiles = found.nodes, np.full((len(found.nodes), 3), np.nan)
-    steps, longest, units = zip(*data.map(_pace, "timing waits"), strict=True)
-    # Where times are whole days there are few distinct waits, however many entities there are.
-    most_bars = min(max(longest) // (math.gcd(*steps) or 1) + 1, data.population)
-    for timed in _batches(wanted, np.minimum(nodes[:, trie.COUNT], most_bars)):
+    pace = _pace(data)
+    for timed in _batches(wanted, np.minimum(nodes[:, trie.COUNT], pace.values)):
         progress.report("timing waits")
         kept = trie.with_prefixes(nodes, timed)
-        question = partial(_histograms, found.vocabulary, nodes[kept], timed[kept])
-        bars = reduce(_added, data.map(question, "timing waits"))
-        quartiles[timed] = _quartiles(bars, nodes[timed, trie.COUNT]) / units[0]
+        question = partial(_histograms, found.vocabulary, nodes[kept], timed[kept], pace)
+        bars = reduce(_merged, data.map(question, "timing waits"))
+        quartiles[timed] = _quartiles(bars, nodes[timed, trie.COUNT]) / pace.ticks_per_unit
     return quartiles
 
 
@@ -55,65 +54,90 @@ def _batches(wanted: Bools, sizes: Int32s) -> Iterator[Bools]:
     return (wanted & (batch_of_node == batch) for batch in np.unique(batch_of_node[wanted]))
 
 
-def _pace(part: Histories) -> _Pace:
+def _pace(data: Dataset[Histories]) -> _Pace:
+    steps, longest, units = zip(*data.map(_pace_in, "timing waits"), strict=True)
+    step = min(math.gcd(*steps) or 1, 2**63 - 1)
+    return _Pace(step, min(max(longest) // step + 1, LARGEST_COUNT), units[0])
+
+
+def _pace_in(part: Histories) -> tuple[int, int, float]:
     ticks, ticks_per_unit, is_temporal = part.clock
     since = (ticks - ticks.min(initial=np.iinfo(np.int64).max)).view(np.uint64)
     unit = float(ticks_per_unit) * (SECONDS_PER_DAY if is_temporal else 1)
-    return _Pace(int(np.gcd.reduce(since)), int(since.max(initial=0)), unit)
+    return int(np.gcd.reduce(since)), int(since.max(initial=0)), unit
 
 
 def _histograms(
-    vocabulary: Vocabulary, nodes: Int32s, wanted: Bools, part: Histories
-) -> pl.DataFrame:
-    """How many entities of a partition had each wait, in order of node and wait."""
+    vocabulary: Vocabulary, nodes: Int32s, wanted: Bools, pace: _Pace, part: Histories
+) -> Int64s:
+    """Rows (NODE, WAIT, ENTITIES) for a partition, in order."""
     matcher = Matcher(part.timeline(vocabulary), vocabulary)
     most = np.minimum(nodes[:, trie.COUNT], part.population)
-    batches = _batches(wanted, -(-most // 8))  # a bare wait takes far less room than a bar
-    return pl.concat(_timed(matcher, nodes, timed, most[timed]) for timed in batches)
+    # A bare wait takes far less room than a bar, and most of the room is never written to.
+    batches = _batches(wanted, -(-most // 16))
+    return np.concatenate([_timed(matcher, nodes, timed, most[timed], pace) for timed in batches])
 
 
-def _timed(matcher: Matcher, nodes: Int32s, timed: Bools, most: Int32s) -> pl.DataFrame:
+def _timed(matcher: Matcher, nodes: Int32s, timed: Bools, most: Int32s, pace: _Pace) -> Int64s:
     kept, ends = trie.with_prefixes(nodes, timed), np.cumsum(most, dtype=np.int64)
     starts, cursors = ends - most, np.full(np.count_nonzero(kept), -1)
     cursors[timed[kept]] = starts
     findings = Findings(np.zeros(len(cursors), np.int32), cursors, np.empty(ends[-1], np.int64))
     matcher.add_matches(lattice.link(nodes[kept]), findings)
-    spans = np.column_stack([starts, cursors[timed[kept]]])
-    entities, sizes = np.empty(ends[-1], np.int32), np.empty(len(spans), np.int64)
-    search.for_each(
-        lambda piece: _condense(
-            findings.waits, entities, spans[slice(*piece)], sizes[slice(*piece)]
-        ),
+    spans = np.column_stack([np.flatnonzero(timed), starts, cursors[timed[kept]]])
+    pieces = threads.pool().map(
+        lambda piece: _bars_of(findings.waits, spans[slice(*piece)], pace.step, pace.values),
         search.pieces_of(len(spans)),
     )
-    places = np.arange(sizes.sum()) + np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)
-    bars = np.repeat(np.flatnonzero(timed), sizes), findings.waits[places], entities[places]
-    return pl.DataFrame(bars, BARS, orient="col")
+    return np.concatenate(list(pieces))
 
 
 @njit(nogil=True, cache=True)
-def _condense(waits: Int64s, entities: Int32s, spans: Int64s, sizes: Int64s) -> None:
-    """Move each span's distinct waits to its start, in order, and count them."""
-    for row in range(len(spans)):
-        first, stop = spans[row]
-        waits[first:stop].sort()
-        last = first - 1
-        for place in range(first, stop):
-            if last < first or waits[place] != waits[last]:
-                last += 1
-                waits[last], entities[last] = waits[place], 0
-            entities[last] += 1
-        sizes[row] = last + 1 - first
+def _bars_of(waits: Int64s, spans: Int64s, step: int, values: int) -> Int64s:
+    """The histograms of the spans (node, first, stop) of `waits`."""
+    bars, used = np.empty((np.minimum(spans[:, 2] - spans[:, 1], values).sum(), 3), np.int64), 0
+    for node, first, stop in spans:
+        own = waits[first:stop]
+        if values <= FEW_VALUES_PER_WAIT * len(own):
+            entities = np.zeros(values, np.int32)
+            for wait in own:
+                entities[wait // step] += 1
+            for value in range(values):
+                if entities[value]:
+                    bars[used, NODE], bars[used, WAIT] = node, value * step
+                    bars[used, ENTITIES] = entities[value]
+                    used += 1
+        else:
+            own.sort()
+            for place, wait in enumerate(own):
+                if not place or wait != own[place - 1]:
+                    bars[used, NODE], bars[used, WAIT], bars[used, ENTITIES] = node, wait, 0
+                    used += 1
+                bars[used - 1, ENTITIES] += 1
+    return bars[:used]
 
 
-def _added(total: pl.DataFrame, more: pl.DataFrame) -> pl.DataFrame:
-    return pl.concat([total, more]).group_by("node", "wait").sum()
+@njit(nogil=True, cache=True)
+def _merged(one: Int64s, other: Int64s) -> Int64s:
+    bars, used, left, right = np.empty((len(one) + len(other), 3), np.int64), 0, 0, 0
+    while left < len(one) or right < len(other):
+        takes_left = right == len(other) or (
+            left < len(one)
+            and (one[left, NODE], one[left, WAIT]) <= (other[right, NODE], other[right, WAIT])
+        )
+        source, row = (one, left) if takes_left else (other, right)
+        left, right = left + takes_left, right + (not takes_left)
+        node, wait = source[row, NODE], source[row, WAIT]
+        if not used or node != bars[used - 1, NODE] or wait != bars[used - 1, WAIT]:
+            bars[used, NODE], bars[used, WAIT], bars[used, ENTITIES] = node, wait, 0
+            used += 1
+        bars[used - 1, ENTITIES] += source[row, ENTITIES]
+    return bars[:used]
 
 
-def _quartiles(bars: pl.DataFrame, counts: Int32s) -> Floats:
+def _quartiles(bars: Int64s, counts: Int32s) -> Floats:
     """`counts` are the entities of each node that has bars."""
-    bars = bars.sort("node", "wait")
-    waits, passed = bars["wait"].to_numpy(), bars["entities"].cum_sum().to_numpy()
+    waits, passed = bars[:, WAIT], np.cumsum(bars[:, ENTITIES])
     below, rest = np.divmod(np.outer(counts.astype(np.int64) - 1, [1, 2, 3]), 4)
     ranks = (np.cumsum(counts, dtype=np.int64) - counts)[:, None] + below
     lower, upper = (waits[np.searchsorted(passed, r, "right")] for r in (ranks, ranks + (rest > 0)))

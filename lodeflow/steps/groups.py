@@ -49,7 +49,7 @@ def groups_in(lines: pl.DataFrame) -> list[Group]:
 
 
 def in_memory(database: Database, query: str) -> Groups:
-    lines = database.frame(query)
+    lines = _net(database.frame(query))
     return Groups([lambda: lines], [])
 
 
@@ -108,7 +108,18 @@ def _places(sizes: list[tuple[str | None, int]], most_whole: int) -> pl.DataFram
 
 def _read(part: Part) -> pl.DataFrame:
     resources.require_memory(BYTES_PER_LINE * part.lines, "A partition")
-    return pl.read_parquet(part.paths, glob=False, hive_partitioning=False)
+    return _net(pl.read_parquet(part.paths, glob=False, hive_partitioning=False))
+
+
+def _net(lines: pl.DataFrame) -> pl.DataFrame:
+    """A return stays, for its amount, only where its basket has a purchase of the same product."""
+    if "is_purchase" not in lines:
+        return lines
+    keys = ["basket", "product" if "product" in lines else "item"]
+    purchases, returns = lines.filter("is_purchase"), lines.filter(~pl.col("is_purchase"))
+    nearby = purchases.filter(pl.col("basket").is_in(returns["basket"].implode()))
+    netted = pl.concat([purchases, returns.join(nearby, on=keys, how="semi")])
+    return netted.drop("is_purchase", "product", strict=False)
 
 
 def _encoded(encode: Callable[[pl.DataFrame], P], read: Reader) -> P:

@@ -49,7 +49,8 @@ def cut(database: Database, query: str, count: int, folder: Path) -> dict[int, P
     row_group = min(ROW_GROUP, max(LEAST_ROW_GROUP, lines_in_memory() // (2 * count)))
     written = database.frame(
         f"COPY ({query}) TO {literal(folder)} "
-        f"(FORMAT parquet, PARTITION_BY part, ROW_GROUP_SIZE {row_group}, RETURN_STATS)"
+        f"(FORMAT parquet, PARTITION_BY part, ROW_GROUP_SIZE {row_group}, RETURN_STATS, "
+        "DICTIONARY_SIZE_LIMIT 0)"  # dictionaries cost more time than they save
     )
     parts: dict[int, Part] = {}
     for name, lines in written["filename", "count"].rows():

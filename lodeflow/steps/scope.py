@@ -35,8 +35,9 @@ def lines_of(job: Job[MiningStep], naming: Naming) -> Iterator[Lines]:
                 query = chooser.events() if is_log else chooser.purchases()
                 if naming.groups is not None:
                     database.register("groups", naming.groups)
+                    product = ", item AS product" * chooser.has_returns
                     query = (
-                        f"SELECT lines.* REPLACE (name AS item) FROM ({query}) AS lines "
+                        f"SELECT lines.* REPLACE (name AS item){product} FROM ({query}) AS lines "
                         "LEFT JOIN groups USING (item)"
                     )
                 found = _grouped(job, database, query, folder)
@@ -54,7 +55,9 @@ def _grouped(job: Job[MiningStep], database: Database, query: str, folder: Path)
     is_spread = has_groups and spreading.has_workers()
     sizes: list[tuple[str | None, int]] = [(None, lines)]
     if is_spread or (lines > most and (has_groups or step.where or step.last)):
-        sizes = database.rows(f"SELECT group_key, count(*) FROM ({query}) GROUP BY 1 ORDER BY 1")
+        having = "HAVING bool_or(is_purchase)" * ("is_purchase" in database.columns(query))
+        sizes = database.rows(f"SELECT group_key, count(*) FROM ({query}) GROUP BY 1 {having}")
+        sizes.sort()
         lines = sum(size for _, size in sizes)
     if not lines or (lines <= most and not is_spread):
         resources.require_memory(lines * partitions.BYTES_PER_LINE, "Mining in memory")
@@ -77,6 +80,7 @@ class _Chooser:
         self._job, self._step, self._database = job, job.step, database
         self._source, self._manifest = job.input.sql(), job.input.manifest
         self.notes: list[str] = []
+        self.has_returns = False
 
     def events(self) -> str:
         has_positions = self._manifest.details["has_positions"]
@@ -94,11 +98,10 @@ class _Chooser:
     def purchases(self) -> str:
         step, columns = self._step, self._manifest.parameters["columns"] or {}
         has_amounts = step.kind == "rules" and bool(columns.get("price") or columns.get("amount"))
-        lines = script(
-            "mining/purchases", source=self._source, net=has_amounts and bool(columns["quantity"])
-        )
+        self.has_returns = has_amounts and bool(columns["quantity"])
+        lines = script("mining/purchases", source=self._source, net=self.has_returns)
         holdout = getattr(step, "holdout", None)
-        amount = ", amount::DOUBLE AS amount" * has_amounts
+        amount = ", amount::DOUBLE AS amount" * has_amounts + ", is_purchase" * self.has_returns
         if step.kind == "rules" and not any(
             [step.where, step.last, step.by, step.by_segment, step.max_basket_size, holdout]
         ):
