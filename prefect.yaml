@@ -1,14 +1,31 @@
 # From the project's folder: prefect deploy --all
 name: lodeflow
-pull: []  # the flow comes from the installed package
+pull: []  # the flows come from the installed package
+
+definitions:
+  project: &project
+    parameters:
+      project: "{{ $PWD }}"
+    work_pool:
+      name: lodeflow
 
 deployments:
   - name: nightly
     entrypoint: lodeflow.flows.pipeline.pipeline
-    parameters:
-      project: "{{ $PWD }}"
+    <<: *project
     schedules:
-      - cron: "0 2 * * *"
-        timezone: UTC
-    work_pool:
-      name: lodeflow
+      - {cron: "0 2 * * *", timezone: UTC}
+
+  - name: ingest
+    entrypoint: lodeflow.flows.pipeline.ingest
+    <<: *project
+
+  - name: score
+    entrypoint: lodeflow.flows.pipeline.score
+    <<: *project
+
+  - name: housekeeping
+    entrypoint: lodeflow.flows.housekeeping.housekeeping
+    <<: *project
+    schedules:
+      - {cron: "0 5 * * 0", timezone: UTC}

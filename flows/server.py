@@ -1,4 +1,4 @@
-"""A Prefect server for the length of one run, unless the user has named their own.
+"""A Prefect server for the length of one command, unless the user has named their own.
 
 Prefect can start one by itself, but that one outlives a killed run, gives up on a slow first start,
 races another run to migrate its database, and stops before it has recorded the last tasks.
@@ -9,7 +9,7 @@ import socket
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
 
@@ -18,11 +18,12 @@ from filelock import FileLock
 from prefect import get_client
 from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogWorker
-from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
+from prefect.settings import PREFECT_API_URL, PREFECT_UI_URL, get_current_settings, temporary_settings
 
 from lodeflow import progress
 from lodeflow.errors import LodeflowError
 
+USUAL_PORT = 4200
 START_SECONDS = 300
 STOP_SECONDS = 20
 STARTING = "Starting Prefect"
@@ -36,8 +37,8 @@ def is_lasting() -> bool:
 
 
 @contextmanager
-def prefect_api() -> Iterator[None]:
-    """Make sure that flows inside the block have a server."""
+def prefect_api(*, lasting: bool = False, port: int | None = None) -> Iterator[None]:
+    """Make sure that flows inside the block have a server; a `lasting` one has a UI too."""
     if url := get_current_settings().api.url:
         with get_client(sync_client=True) as client:
             if error := client.api_healthcheck():
@@ -47,8 +48,11 @@ def prefect_api() -> Iterator[None]:
                 )
         yield
         return
-    with embedded_server() as url, temporary_settings({PREFECT_API_URL: url}):
-        _passing_urls.add(url)
+    with embedded_server(lasting=lasting, port=port) as url, ExitStack() as stack:
+        ui = url.removesuffix("/api")
+        stack.enter_context(temporary_settings({PREFECT_API_URL: url, PREFECT_UI_URL: ui}))
+        if not lasting:
+            _passing_urls.add(url)
         try:
             yield
         finally:
@@ -57,16 +61,23 @@ def prefect_api() -> Iterator[None]:
 
 
 @contextmanager
-def embedded_server() -> Iterator[str]:
-    """Serve on a free loopback port, from the database in Prefect's home. Yields the API's URL."""
+def embedded_server(*, lasting: bool = False, port: int | None = None) -> Iterator[str]:
+    """Serve on loopback, from the database in Prefect's home. Yields the API's URL."""
     home = Path(get_current_settings().home)
     home.mkdir(parents=True, exist_ok=True)
     for name in ("NO_PROXY", "no_proxy"):
         os.environ[name] = ",".join(filter(None, [os.environ.get(name), "127.0.0.1"]))
     progress.listener().begin(STARTING)
     with TemporaryFile("w+") as log, FileLock(home / "lodeflow.lock") as migrating:
-        with socket.create_server(("127.0.0.1", 0)) as listener:
-            url = f"http://127.0.0.1:{listener.getsockname()[1]}/api"
+        with _listening(lasting, port) as listener:
+            origin = f"http://127.0.0.1:{listener.getsockname()[1]}"
+            url = f"{origin}/api"
+            settings = {
+                "PREFECT_SERVER_UI_API_URL": "/api",
+                "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(home / "ui"),  # not in site-packages
+                # By default any page open in the user's browser could call it.
+                "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": origin,
+            }
             server = subprocess.Popen(
                 [
                     sys.executable,
@@ -74,7 +85,9 @@ def embedded_server() -> Iterator[str]:
                     "-m",
                     "lodeflow.flows.server_process",
                     str(listener.fileno()),
+                    *["lasting"] * lasting,
                 ],
+                env=settings | os.environ,
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,
@@ -100,3 +113,13 @@ def embedded_server() -> Iterator[str]:
             except subprocess.TimeoutExpired:
                 server.kill()
                 server.wait()
+
+
+def _listening(lasting: bool, port: int | None) -> socket.socket:
+    if port is None:
+        with suppress(OSError):
+            return socket.create_server(("127.0.0.1", USUAL_PORT if lasting else 0))
+    try:
+        return socket.create_server(("127.0.0.1", port or 0))
+    except OSError as error:
+        raise LodeflowError(f"Port {port} cannot be used ({error}). Name another.") from None

@@ -10,8 +10,9 @@ from prefect.server.api.server import create_app
 CONNECTIONS_CLOSE_SECONDS = 3
 
 
-def serve(listener: socket.socket) -> None:
-    app = create_app(ephemeral=True, final=True)
+def serve(listener: socket.socket, *, lasting: bool) -> None:
+    """Only a `lasting` server has the scheduler and the UI."""
+    app = create_app(ephemeral=not lasting, final=True)
     config = uvicorn.Config(
         app, log_level="error", lifespan="on", timeout_graceful_shutdown=CONNECTIONS_CLOSE_SECONDS
     )
@@ -26,4 +27,4 @@ def serve(listener: socket.socket) -> None:
 
 
 if __name__ == "__main__":
-    serve(socket.socket(fileno=int(sys.argv[1])))
+    serve(socket.socket(fileno=int(sys.argv[1])), lasting="lasting" in sys.argv)

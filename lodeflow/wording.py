@@ -1,6 +1,14 @@
 """Numbers and lists as a sentence has them."""
 
+import re
 from collections.abc import Sequence
+
+CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """With each character that could steer a terminal spelt out."""
+    return CONTROL_CHARACTERS.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:

@@ -10,14 +10,14 @@ from lodeflow.project import Project
 from lodeflow.run import Report
 from lodeflow.store.records import name_of, number_of
 from lodeflow.store.version import Version
+from lodeflow.wording import printable
 
 
 def report(project: Path, version: Version) -> None:
     summary = version.manifest.summary
     lines = [f"Version {version.manifest.version}: {summary.headline}"]
     lines += [*summary.findings, *summary.warnings, *summary.notes]
-    get_run_logger().info("%s", "\n".join(lines))
-    _show(f"{project.name}-{name_of(version.id)}", lines)
+    show(f"{project.name}-{name_of(version.id)}", lines)
 
 
 def report_run(project: Project, report: Report) -> None:
@@ -26,17 +26,19 @@ def report_run(project: Project, report: Report) -> None:
     for outcome in report.outcomes:
         detail = f"version {number_of(outcome.version)}" if outcome.version else outcome.message
         lines.append(f"{outcome.step}: {outcome.state}, {detail}")
-    get_run_logger().info("%s", "\n".join(lines))
-    _show(project.folder.name, lines)
+    show(project.folder.name, lines)
 
 
 def warn(note: str) -> None:
-    get_run_logger().warning("%s", note)
+    get_run_logger().warning("%s", printable(note))
 
 
-def _show(title: str, lines: list[str]) -> None:
+def show(title: str, lines: list[str]) -> None:
+    """Log the lines, and keep them as an artifact."""
+    text = printable("\n".join(lines))
+    get_run_logger().info("%s", text)
     # Indented as code, so that no item's name is read as Markdown or HTML.
-    block = "\n".join(f"    {line}" for line in "\n".join(lines).splitlines())
+    block = "\n".join(f"    {line}" for line in text.splitlines())
     try:
         create_markdown_artifact(block, key=re.sub(r"[^a-z0-9]+", "-", title.lower()))
     except Exception as error:  # the work is done, and must not fail for its summary's sake

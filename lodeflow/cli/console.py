@@ -1,6 +1,5 @@
 """The terminal: results on stdout, progress on stderr, and users' text always as plain text."""
 
-import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -10,8 +9,7 @@ from rich.progress import BarColumn, Progress, SpinnerColumn, TaskID, TextColumn
 from rich.text import Text
 
 from lodeflow import progress
-
-CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+from lodeflow.wording import printable
 
 out = Console(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True)
@@ -19,7 +17,7 @@ err = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
 def plain(text: object, style: str = "") -> Text:
     """Text in which no character can steer the terminal."""
-    return Text(CONTROL_CHARACTERS.sub(lambda found: ascii(found[0])[1:-1], str(text)), style)
+    return Text(printable(str(text)), style)
 
 
 def tell(message: object, style: str = "") -> None:
@@ -44,7 +42,7 @@ class _Display(progress.Listener):
         )
 
     def begin(self, name: str) -> None:
-        self._lines[name] = self.bar.add_task(str(plain(name)), total=None), time.monotonic()
+        self._lines[name] = self.bar.add_task(printable(name), total=None), time.monotonic()
         if not err.is_terminal:
             tell(f"{name} ...")
 
@@ -52,7 +50,7 @@ class _Display(progress.Listener):
         name = progress.subject() or next(reversed(self._lines), "")
         if name in self._lines:
             line, _ = self._lines[name]
-            description = str(plain(f"{name}: {activity}"))
+            description = printable(f"{name}: {activity}")
             # A bar that reached its total would stop its clock.
             self.bar.update(line, description=description, completed=done, total=total + 1e-6)
 

@@ -118,3 +118,21 @@ def status(
     from lodeflow.status import status_table
 
     Destination(format, output).write(status_table(Project(project)))
+
+
+@commands.command()
+def serve(
+    project: ProjectOption = HERE,
+    port: Annotated[
+        int | None,
+        typer.Option(min=0, max=65535, help="For Prefect's server. By default 4200, if it is free."),
+    ] = None,
+) -> None:
+    """Run the project on its `schedule:`, until stopped."""
+    from lodeflow.project import Project
+
+    opened = Project(project)
+    opened.check(files=False)
+    from lodeflow.flows import serving
+
+    serving.serve(opened, port, tell)

@@ -1,0 +1,150 @@
+"""What changed between two versions of a step, in the user's terms."""
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from lodeflow.errors import ConfigError
+from lodeflow.store import history
+from lodeflow.store.database import Database, identifier, script
+from lodeflow.store.store import Store
+from lodeflow.store.version import Version
+from lodeflow.store.warehouse import Warehouse
+from lodeflow.wording import counted, listed
+
+HEADLINE_METRICS = ("roc_auc", "accuracy", "r2", "silhouette")
+MOVES_NAMED = 3
+
+
+@dataclass(frozen=True)
+class Changes:
+    old: Version
+    new: Version
+    sentences: list[str]
+    table: pl.DataFrame  # a row per change, in the columns of the matching `..._changes` macro
+
+
+class OnlyVersionError(ConfigError):
+    """There is nothing to compare a version with."""
+
+
+def changes(folder: Path, name: str, old: int | None = None, new: int | None = None) -> Changes:
+    """Compare two versions in a project. By default, the current one with the one before it."""
+    store = Store(folder / "data")
+    before, after = _pair(store, name, old, new)
+    if before.manifest.kind != after.manifest.kind:
+        raise ConfigError(f"These versions of {name} are of different kinds of step.")
+    numbers = {"step": name, "old": before.manifest.version, "new": after.manifest.version}
+    if stored := next((table for table in TELLERS if table in after.manifest.tables), None):
+        macro, teller = TELLERS[stored]
+        table = Warehouse(folder).sql(f"FROM {macro}($step, $old, $new)", numbers)
+        sentences = list(teller(table))
+    else:
+        table = _file_changes(before, after) if after.is_source else _row_changes(before, after)
+        sentences = [_tally(table, "file" if after.is_source else "row")]
+    return Changes(before, after, [*sentences, *_causes(before, after)], table)
+
+
+def _pair(store: Store, name: str, old: int | None, new: int | None) -> tuple[Version, Version]:
+    state = store.state()
+    after = history.numbered(state, name, new)
+    if old is not None:
+        return store.version(history.numbered(state, name, old)), store.version(after)
+    later = [store.version(id) for id in state.versions_of(name)] if name in state.pins else []
+    was_current = [v.id for v in later if not (v.manifest.as_of or v.manifest.defers_to)]
+    if new is None and was_current and was_current[-1] != after:
+        return store.version(was_current[-1]), store.version(after)  # what the rollback undid
+    if not (before := history.before(store, state, after)):
+        raise OnlyVersionError(f"{name} has no earlier version to compare with.")
+    return store.version(before), store.version(after)
+
+
+def _tally(table: pl.DataFrame, noun: str, **verbs: str) -> str:
+    counts = table["change"].value_counts().sort("change").rows()
+    parts = [f"{counted(count, noun)} {verbs.get(change, change)}" for change, count in counts]
+    return f"{listed(parts)}." if parts else f"No {noun} changed."
+
+
+def _rules(table: pl.DataFrame) -> Iterator[str]:
+    yield _tally(table, "rule")
+
+
+def _sequences(table: pl.DataFrame) -> Iterator[str]:
+    yield _tally(table, "sequence")
+
+
+def _segments(table: pl.DataFrame) -> Iterator[str]:
+    yield _tally(table, "customer", came="came", went="left", moved="changed segment")
+    moves = table.filter(change="moved").group_by("old_name", "new_name").len()
+    commonest = moves.sort("len", "old_name", "new_name", descending=[True, False, False])
+    for old, new, count in commonest.head(MOVES_NAMED).rows():
+        yield f'{count:,} went from "{old}" to "{new}".'
+
+
+def _predictions(table: pl.DataFrame) -> Iterator[str]:
+    verbs = {"came": "came", "went": "went", "moved": "changed"}
+    yield _tally(table, "prediction", **verbs)
+
+
+def _metrics(table: pl.DataFrame) -> Iterator[str]:
+    tested = table.filter(split="test").drop_nulls(["old_value", "new_value"])
+    metric = next((name for name in HEADLINE_METRICS if name in tested["metric"]), None)
+    words = "ROC AUC" if metric == "roc_auc" else metric
+    for row in tested.filter(metric=metric or "").iter_rows(named=True):
+        yield f"{row['model']}: test {words} {row['old_value']:.3f}, now {row['new_value']:.3f}."
+
+
+# The table by which a step's kind shows, the macro that compares it, and who puts that in words.
+TELLERS: dict[str, tuple[str, Callable[[pl.DataFrame], Iterator[str]]]] = {
+    "rules": ("rule_changes", _rules),
+    "sequences": ("sequence_changes", _sequences),
+    "segments": ("segment_changes", _segments),
+    "model_metrics": ("metric_changes", _metrics),
+    "predictions": ("prediction_changes", _predictions),
+}
+
+
+def _file_changes(old: Version, new: Version) -> pl.DataFrame:
+    before, after = dict(history.input_files(old)), dict(history.input_files(new))
+    rows = [
+        ("came" if file not in before else "went" if file not in after else "changed", file)
+        for file in before | after
+        if before.get(file) != after.get(file)
+    ]
+    return pl.DataFrame(sorted(rows), {"change": pl.String, "file": pl.String}, orient="row")
+
+
+def _row_changes(old: Version, new: Version) -> pl.DataFrame:
+    """The rows that only one of two tables has, in the columns that both have."""
+    before, after = (v.manifest.tables[v.manifest.main_table].columns for v in (old, new))
+    common = [name for name, kind in after.items() if before.get(name) == kind]
+    if not common:
+        raise ConfigError(f"These versions of {new.manifest.name} have no column in common.")
+    columns = ", ".join(map(identifier, common))
+    with Database() as database:
+        table = database.frame(
+            script("changes/rows", old=old.sql(), new=new.sql(), columns=columns)
+        )
+    if "entity" not in common:
+        return table
+    on_both_sides = pl.col("change").n_unique().over("entity") > 1
+    return table.filter(~on_both_sides | (pl.col("change") == "came")).with_columns(
+        change=pl.when(pl.col("entity").is_in(table.filter(change="went")["entity"].implode()))
+        .then(pl.col("change").replace("came", "changed"))
+        .otherwise("change")
+    )
+
+
+def _causes(old: Version, new: Version) -> Iterator[str]:
+    before, after = old.manifest, new.manifest
+    for setting, value in after.parameters.items():
+        if setting in before.parameters and (was := before.parameters[setting]) != value:
+            was, value = (json.dumps(each, ensure_ascii=False) for each in (was, value))
+            yield f"The setting {setting} went from {was} to {value}."
+    for role, id in after.inputs.items():
+        if (earlier := before.inputs.get(role, id)) != id:
+            _, name, number = id.split("/")
+            yield f"Its input {name} went from version {earlier.split('/')[2]} to {number}."
