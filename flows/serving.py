@@ -56,7 +56,9 @@ async def _serve(
     announce: Callable[[str], None],
 ) -> None:
     # Two projects on one server may have folders of the same name.
-    name = re.sub(r"\W+", "-", f"{project.folder.name} {files.fingerprint(str(project.folder))[:6]}")
+    name = re.sub(
+        r"\W+", "-", f"{project.folder.name} {files.fingerprint(str(project.folder))[:6]}"
+    )
     runner = Runner(name, POLL_SECONDS, limit=1)
     weekly = Cron(HOUSEKEEPING_CRON, timezone=schedule.timezone)
     plan = [(pipeline.pipeline, times), (pipeline.ingest, None), (pipeline.score, None)]
@@ -121,7 +123,5 @@ def _welcome(project: Project, schedule: Schedule) -> str:
     whens += ["when files arrive"] * schedule.on_arrival
     address = httpx.URL(get_current_settings().ui_url or "").copy_with(userinfo=b"")
     return (
-        f"{project.folder.name} runs {' and '.join(whens)}.\n"
-        f"Prefect is at {address}\n"
-        "Ctrl-C stops."
+        f"{project.folder.name} runs {' and '.join(whens)}.\nPrefect is at {address}\nCtrl-C stops."
     )

@@ -125,7 +125,9 @@ def serve(
     project: ProjectOption = HERE,
     port: Annotated[
         int | None,
-        typer.Option(min=0, max=65535, help="For Prefect's server. By default 4200, if it is free."),
+        typer.Option(
+            min=0, max=65535, help="For Prefect's server. By default 4200, if it is free."
+        ),
     ] = None,
 ) -> None:
     """Run the project on its `schedule:`, until stopped."""
