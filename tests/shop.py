@@ -3,10 +3,12 @@
 import json
 import os
 import random
+import sys
 import time
 from datetime import datetime, timedelta
 
 import polars as pl
+import psutil
 
 import lodeflow as lf
 from lodeflow.project import Project, Request
@@ -21,6 +23,7 @@ SALES_COLUMNS = {
     "quantity": "Quantity",
     "price": "Price",
 }
+LODEFLOW = [sys.executable, "-c", "from lodeflow.cli.app import main; main()"]
 HEADER = "Order,Item,Customer,Date,Quantity,Price\n"
 
 
@@ -90,3 +93,19 @@ def purchases(customers=300, days=240, seed=0):
             rows += [(order, item, f"c{customer}", when, 1, 2.5) for item in sorted(items)]
             day += draw.expovariate(1 / gap)
     return pl.DataFrame(rows, HEADER.strip().split(","), orient="row")
+
+
+def eventually(condition, seconds=120):
+    """Wait for something that another process does, and return it."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+    return result
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

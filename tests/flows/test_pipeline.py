@@ -10,7 +10,7 @@ import httpx
 import psutil
 import pytest
 
-from tests.shop import HEADER, purchases
+from tests.shop import HEADER, LODEFLOW, purchases
 
 STEPS = {
     "pairs": {"kind": "rules", "input": "sales", "min_support": 0.05},
@@ -23,7 +23,6 @@ STEPS = {
 LAST_RUN = (
     "SELECT step, state FROM runs WHERE run = (SELECT max(run) FROM runs) AND state <> 'unchanged'"
 )
-LODEFLOW = [sys.executable, "-c", "from lodeflow.cli.app import main; main()"]
 
 
 def changed(step, **settings):
@@ -71,6 +70,16 @@ def test_a_named_step_brings_only_what_it_needs(stocked, run):
     assert [step for step, _ in stocked.sql(LAST_RUN)] == ["sales", "history", "churn"]
     status, _, err = run("chrun")
     assert (status, err.strip()) == (2, 'There is no source or step "chrun". Did you mean "churn"?')
+
+
+def test_scoring_alone_loads_the_new_data_and_trains_nothing(stocked, run):
+    sales = purchases()
+    stocked.deliver(sales.filter(sales["Date"].dt.month() < 8))
+    assert "has not been trained yet" in run("--only", "score").err
+    run("at_risk")
+    stocked.deliver(sales)
+    assert run("--only", "score").status == 0
+    assert dict(stocked.sql(LAST_RUN)) == dict.fromkeys(["sales", "customers", "at_risk"], "done")
 
 
 def test_a_failed_step_keeps_its_version_and_stops_only_its_dependants(stocked, run, cli):
@@ -151,24 +160,10 @@ def test_the_embedded_server_records_every_task(stocked, prefect_server):
     assert {task["name"]: task["state_name"] for task in tasks} == dict.fromkeys(
         ["sales", "customers", "publish"], "Completed"
     )
+    (own,) = (task["id"] for task in tasks if task["name"] == "customers")
+    for kind, field in (("logs", "message"), ("artifacts", "data")):
+        only = {kind: {"task_run_id": {"any_": [own]}}}
+        found = httpx.post(f"{prefect_server}/{kind}/filter", json=only).json()
+        assert any("Version 1: 300 customers" in entry[field] for entry in found), kind
 
 
-def test_a_killed_run_takes_its_server_along_and_blocks_no_other(stocked, run):
-    with subprocess.Popen(
-        [*LODEFLOW, "run"], cwd=stocked.folder, stderr=subprocess.PIPE, text=True
-    ) as killed:
-        assert any(line.startswith("pairs ...") for line in killed.stderr)
-        (server,) = psutil.Process(killed.pid).children()
-        killed.kill()
-    deadline = time.monotonic() + 60
-    while is_alive(server):
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
-    assert run().status == 0
-
-
-def is_alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False

@@ -114,6 +114,7 @@ def test_a_disk_that_fills_at_any_write_loses_nothing(midway, monkeypatch, tmp_p
         midway.update()
     undisturbed = stored(data)
     assert len(writes) >= 20
+    aftermaths = []
     for room in range(len(writes)):
         restore(start, data)
         left = iter(range(room))
@@ -124,4 +125,6 @@ def test_a_disk_that_fills_at_any_write_loses_nothing(midway, monkeypatch, tmp_p
 
         with at_each_write(midway, monkeypatch, fill), suppress(OSError, LodeflowError):
             midway.update()
-        assert_recovers(midway, undisturbed)
+        if (aftermath := (stored(data), as_an_analyst(midway))) not in aftermaths:
+            aftermaths.append(aftermath)
+            assert_recovers(midway, undisturbed)

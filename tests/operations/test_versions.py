@@ -8,6 +8,8 @@ from lodeflow.store import retention
 from tests.operations.conftest import STEPS, current, day_of_sales
 from tests.shop import purchases
 
+INBOX = "data/inbox/"
+
 
 def rows(reply):
     assert reply.status == 0, reply.err
@@ -68,19 +70,19 @@ def test_versions_lead_back_to_the_files(after_days, command):
     after_days(3)
     listed = rows(command("versions", "count", "--format", "json"))
     assert [(row["version"], row["state"], row["made_from"], row["files"]) for row in listed] == [
-        (3, "current", "pairs v3", "3.csv, 2.csv and 1 more"),
-        (2, "earlier", "pairs v2", "2.csv, 1.csv"),
-        (1, "earlier", "pairs v1", "1.csv"),
+        (3, "current", "pairs v3", f"{INBOX}3.csv, {INBOX}2.csv and 1 more"),
+        (2, "earlier", "pairs v2", f"{INBOX}2.csv, {INBOX}1.csv"),
+        (1, "earlier", "pairs v1", f"{INBOX}1.csv"),
     ]
     traced = rows(command("versions", "count", "2", "--format", "json"))
-    assert [row["made_from"] for row in traced] == ["pairs v2", "sales v2", "1.csv", "2.csv"]
+    assert [row["made_from"] for row in traced] == ["pairs v2", "sales v2", f"{INBOX}1.csv", f"{INBOX}2.csv"]
 
 
 def test_diff_speaks_of_rules_files_rows_and_settings(after_days, command):
     shop = after_days(2)
     assert "2 rules appeared and 2 rules moved." in command("diff", "pairs").out
     assert rows(command("diff", "sales", "--format", "json")) == [
-        {"change": "came", "file": "2.csv"}
+        {"change": "came", "file": f"{INBOX}2.csv"}
     ]
     assert rows(command("diff", "count", "--format", "json")) == [
         {"change": "came", "n": 4},
