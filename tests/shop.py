@@ -7,6 +7,7 @@ import sys
 import time
 from datetime import datetime, timedelta
 
+import httpx
 import polars as pl
 import psutil
 
@@ -109,3 +110,8 @@ def is_alive(process):
         return process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+def flow_runs(api, shop):
+    runs = httpx.post(f"{api}/flow_runs/filter", json={"sort": "START_TIME_DESC"}).json()
+    return [run for run in runs if run["parameters"]["project"] == str(shop.folder)]

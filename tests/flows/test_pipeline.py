@@ -3,14 +3,11 @@
 import json
 import os
 import subprocess
-import sys
-import time
 
 import httpx
-import psutil
 import pytest
 
-from tests.shop import HEADER, LODEFLOW, purchases
+from tests.shop import HEADER, LODEFLOW, flow_runs, purchases
 
 STEPS = {
     "pairs": {"kind": "rules", "input": "sales", "min_support": 0.05},
@@ -147,13 +144,8 @@ def test_a_server_that_does_not_answer_is_named(stocked):
 def test_the_embedded_server_records_every_task(stocked, prefect_server):
     # It shares its database with the tests' server, through which the records can be read.
     subprocess.run([*LODEFLOW, "run", "customers"], cwd=stocked.folder, check=True)
-    (flow_run,) = httpx.post(
-        f"{prefect_server}/flow_runs/filter", json={"sort": "START_TIME_DESC", "limit": 1}
-    ).json()
-    assert (flow_run["parameters"]["project"], flow_run["state_name"]) == (
-        str(stocked.folder),
-        "Completed",
-    )
+    (flow_run,) = flow_runs(prefect_server, stocked)
+    assert flow_run["state_name"] == "Completed"
     tasks = httpx.post(
         f"{prefect_server}/task_runs/filter", json={"flow_runs": {"id": {"any_": [flow_run["id"]]}}}
     ).json()
@@ -165,5 +157,3 @@ def test_the_embedded_server_records_every_task(stocked, prefect_server):
         only = {kind: {"task_run_id": {"any_": [own]}}}
         found = httpx.post(f"{prefect_server}/{kind}/filter", json=only).json()
         assert any("Version 1: 300 customers" in entry[field] for entry in found), kind
-
-

@@ -28,13 +28,19 @@ def test_serve_and_a_worker_run_the_flows(shop, tmp_path, prefect_server):
         eventually(lambda: "Ctrl-C stops" in log.read_text() or serving.poll() is not None)
         address = log.read_text().split("Prefect is at ")[1].split()[0]
         assert address.startswith("http://127.0.0.1:")
-        assert "<title>Prefect" in httpx.get(address, headers={"Accept": "text/html"}, follow_redirects=True).text
+        assert (
+            "<title>Prefect"
+            in httpx.get(address, headers={"Accept": "text/html"}, follow_redirects=True).text
+        )
 
         deploy_and_work(Shop(tmp_path / "other"), f"{address}/api")
 
         eventually((shop.folder / "data/warehouse.duckdb").exists)
         assert shop.sql("FROM steps.n") == [(1,)]
-        query = {"flows": {"name": {"any_": ["lodeflow"]}}, "deployments": {"name": {"like_": "shop-"}}}
+        query = {
+            "flows": {"name": {"any_": ["lodeflow"]}},
+            "deployments": {"name": {"like_": "shop-"}},
+        }
         planned = eventually(
             lambda: [
                 run["expected_start_time"]
@@ -54,7 +60,9 @@ def test_serve_and_a_worker_run_the_flows(shop, tmp_path, prefect_server):
 def deploy_and_work(shop, api):
     shop.settings["retention"] = {"keep": 1}
     shop.configure(COUNT)
-    shop.load(SALE).load(SALE + "2,jam,c1,2026-01-02,1,1\n").deliver(SALE + "3,tea,c1,2026-01-03,1,1\n")
+    shop.load(SALE).load(SALE + "2,jam,c1,2026-01-02,1,1\n").deliver(
+        SALE + "3,tea,c1,2026-01-03,1,1\n"
+    )
     shutil.copy(Path(__file__).parents[2] / "prefect.yaml", shop.folder)
     environment = os.environ | {"PREFECT_API_URL": api, "PWD": str(shop.folder)}
 
@@ -64,14 +72,18 @@ def deploy_and_work(shop, api):
     prefect("work-pool", "create", "lodeflow", "--type", "process")
     prefect("deploy", "--all")
     only = {"work_pools": {"name": {"any_": ["lodeflow"]}}}
-    deployed = {d["name"]: d["id"] for d in httpx.post(f"{api}/deployments/filter", json=only).json()}
+    deployed = {
+        d["name"]: d["id"] for d in httpx.post(f"{api}/deployments/filter", json=only).json()
+    }
     assert deployed.keys() == {"nightly", "ingest", "score", "housekeeping"}
     runs = [
         httpx.post(f"{api}/deployments/{deployed[name]}/create_flow_run", json={}).json()["id"]
         for name in ("nightly", "housekeeping")
     ]
     prefect("worker", "start", "--pool", "lodeflow", "--run-once")
-    assert [httpx.get(f"{api}/flow_runs/{id}").json()["state_name"] for id in runs] == ["Completed"] * 2
+    assert [httpx.get(f"{api}/flow_runs/{id}").json()["state_name"] for id in runs] == [
+        "Completed"
+    ] * 2
     assert shop.sql("FROM steps.n") == [(3,)]
     assert shop.sql("FROM versions WHERE version = 1") == []
 

@@ -11,7 +11,6 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Barrier, Thread
 
 import duckdb
-import httpx
 import psutil
 import pytest
 
@@ -20,7 +19,7 @@ from lodeflow.errors import PassingError
 from lodeflow.ingest import databases
 from lodeflow.project import Project
 from lodeflow.steps.job import Job
-from tests.shop import HEADER, LODEFLOW, SALES_COLUMNS, eventually, is_alive, purchases
+from tests.shop import HEADER, LODEFLOW, SALES_COLUMNS, eventually, flow_runs, is_alive, purchases
 
 SALE = HEADER + "1,tea,c1,2026-01-01,1,1\n"
 COUNT = {"kind": "sql", "input": "sales", "query": "SELECT count(*) AS n FROM sales"}
@@ -143,11 +142,7 @@ def test_a_second_run_waits_and_ctrl_c_stops_at_once(shop, prefect_server):
         hear(second, "n ...")
         second.send_signal(signal.SIGINT)
         assert (second.wait(60), "Interrupted" in second.stderr.read()) == (130, True)
-    latest = {"sort": "START_TIME_DESC", "limit": 5}
-    runs = httpx.post(f"{prefect_server}/flow_runs/filter", json=latest).json()
-    assert [r["state_name"] for r in runs if r["parameters"]["project"] == str(shop.folder)] == [
-        "Cancelled"
-    ]
+    assert [run["state_name"] for run in flow_runs(prefect_server, shop)] == ["Cancelled"]
     assert shop.sql("FROM steps.n") == [(1,)]
 
 
@@ -164,7 +159,8 @@ def test_runs_killed_at_random_leave_whole_results_and_no_server(shop, prefect_s
             time.sleep(draw.uniform(0, 1))
             killed.kill()
         with duckdb.connect(shop.folder / "data/warehouse.duckdb", read_only=True) as warehouse:
-            assert warehouse.sql("SELECT n = (SELECT count(*) FROM transactions) FROM steps.n").fetchone()[0]
+            whole = "SELECT n = (SELECT count(*) FROM transactions) FROM steps.n"
+            assert warehouse.sql(whole).fetchall() == [(True,)]
     assert children
     eventually(lambda: not any(map(is_alive, children)))
     shop.update()

@@ -50,7 +50,7 @@ def test_a_closed_day_and_one_missed_day_are_not_stale_and_two_are(established, 
 
 def test_a_thin_day_replaces_nothing_until_it_is_mended_or_accepted(established, night_of):
     night_of(MONDAY + timedelta(1))
-    with pytest.raises(LodeflowError, match="2026-03-02 has 4 rows. A Monday usually has 20"):
+    with pytest.raises(LodeflowError, match=r"2026-03-02 has 4 rows\. A Monday usually has 20"):
         established.load(sales(MONDAY, 1, rows=4), "monday.csv")
     assert established.sql("SELECT max(version) FROM versions") == [(1,)]
     established.update(skip_checks=True)
@@ -87,7 +87,9 @@ def test_assertions_take_conditions_and_queries(shop):
     with pytest.raises(LodeflowError) as caught:
         shop.update()
     assert 'Check "cheap": it is false for 1 of 2 rows.' in str(caught.value)
-    assert "Check \"no jam\": it found 1 row, such as {'basket': 2, 'item': jam}" in str(caught.value)
+    assert "Check \"no jam\": it found 1 row, such as {'basket': 2, 'item': jam}" in str(
+        caught.value
+    )
     shop.configure(checks={"sql": {"typo": "prize > 0"}})
     with pytest.raises(LodeflowError, match=r"checks\.sql\.typo: .*prize"):
         shop.update()
@@ -98,7 +100,9 @@ def test_assertions_take_conditions_and_queries(shop):
 
 def test_the_rhythm_knows_last_years_holiday_and_weekly_deliveries():
     days = (date(2025, 1, 1) + timedelta(offset) for offset in range(720))
-    rhythm = Rhythm({day: 9 for day in days if day.weekday() < 6 and (day.month, day.day) != (12, 25)})
+    rhythm = Rhythm(
+        {day: 9 for day in days if day.weekday() < 6 and (day.month, day.day) != (12, 25)}
+    )
     assert [rhythm.is_open(date(2026, 12, day)) for day in (24, 25, 26, 27)] == [
         True,
         False,

@@ -20,9 +20,9 @@ _watchers = []
 
 
 def _audit(event, arguments):
-    if _watchers and event in ("open", "os.rename", "os.symlink", "lodeflow.write"):
-        if event != "open" or arguments[2] & (os.O_WRONLY | os.O_RDWR):
-            _watchers[0](event, str(arguments[1 if event == "os.symlink" else 0]))
+    is_write = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
+    if _watchers and (is_write or event in ("os.rename", "os.symlink", "lodeflow.write")):
+        _watchers[0](str(arguments[1 if event == "os.symlink" else 0]))
 
 
 sys.addaudithook(_audit)
@@ -33,7 +33,7 @@ def at_each_write(shop, monkeypatch, act):
     """Call `act` before each write or rename in the store, by Python or by DuckDB."""
     lock, is_acting = RLock(), []
 
-    def watch(event, path):
+    def watch(path):
         with lock:
             if path.startswith(f"{shop.folder}/data") and not is_acting:
                 is_acting.append(True)

@@ -15,7 +15,10 @@ RESULTS = {
 def test_a_past_day_equals_a_project_that_had_only_that_much(tmp_path):
     sales = purchases(customers=40, days=120)
     today, then = Shop(tmp_path / "today"), Shop(tmp_path / "then")
-    for shop, rows in ((today, sales), (then, sales.filter(sales["Date"].dt.date() < date(2026, 3, 2)))):
+    for shop, rows in (
+        (today, sales),
+        (then, sales.filter(sales["Date"].dt.date() < date(2026, 3, 2))),
+    ):
         shop.configure(RESULTS)
         shop.load(rows)
     before = today.sql("FROM rules")

@@ -75,7 +75,12 @@ def test_versions_lead_back_to_the_files(after_days, command):
         (1, "earlier", "pairs v1", f"{INBOX}1.csv"),
     ]
     traced = rows(command("versions", "count", "2", "--format", "json"))
-    assert [row["made_from"] for row in traced] == ["pairs v2", "sales v2", f"{INBOX}1.csv", f"{INBOX}2.csv"]
+    assert [row["made_from"] for row in traced] == [
+        "pairs v2",
+        "sales v2",
+        f"{INBOX}1.csv",
+        f"{INBOX}2.csv",
+    ]
 
 
 def test_diff_speaks_of_rules_files_rows_and_settings(after_days, command):
@@ -166,7 +171,9 @@ def test_a_dry_run_says_what_and_why_and_writes_nothing(after_days, command):
     shop = after_days(1)
     shop.deliver(day_of_sales(2), "2.csv")
     before = {path: path.stat().st_mtime_ns for path in shop.folder.rglob("*")}
-    assert [tuple(row.values()) for row in rows(command("run", "--dry-run", "--format", "json"))] == [
+    assert [
+        tuple(row.values()) for row in rows(command("run", "--dry-run", "--format", "json"))
+    ] == [
         ("sales", "transactions", "run", "new or changed files: 1"),
         ("pairs", "rules", "run", "it follows sales"),
         ("count", "sql", "run", "it follows pairs"),
