@@ -16,7 +16,7 @@ demo: install
 	$(BIN)/lodeflow demo
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # mypy and import-linter do not follow the package-dir mapping, so they get the installed layout.
 lint: install

@@ -22,6 +22,7 @@ os.environ |= {
     "PREFECT_HOME": PREFECT_HOME.name,
     "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
     "DO_NOT_TRACK": "1",
+    "OMP_WAIT_POLICY": "PASSIVE",  # a spinning thread would take the other worker's core
 }
 
 settings.register_profile(

@@ -25,7 +25,7 @@ def with_settings(**groups: tuple[type[Settings], ...]) -> Callable[[Command], C
         name: (group, field)
         for group, models in reversed(groups.items())  # of two fields of one name, the first counts
         for model in reversed(models)
-        for name, field in model.model_fields.items()
+        for name, field in reversed(model.model_fields.items())
     }
 
     def decorate(command: Command) -> Command:
@@ -43,7 +43,8 @@ def with_settings(**groups: tuple[type[Settings], ...]) -> Callable[[Command], C
             if p.name not in (*groups, "given")
         ]
         parameters = own + [
-            _parameter(name, PANELS[group], f) for name, (group, f) in fields.items()
+            _parameter(name, PANELS[group], field)
+            for name, (group, field) in reversed(fields.items())
         ]
         with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         with_options.__annotations__ = {p.name: p.annotation for p in parameters}
@@ -60,6 +61,7 @@ def _parameter(name: str, panel: str, field: FieldInfo) -> inspect.Parameter:
         kind = list[str]
     has_default = kind is str and not field.is_required() and field.default is not None
     option = typer.Option(
+        *([f"--{name}", f"--{name.lower()}"] if name.isupper() else []),  # Typer lowers the SVM's C
         help=field.description,
         show_default=str(field.default) if has_default else False,
         metavar=None if kind is bool else "VALUE",

@@ -1,12 +1,16 @@
+import shutil
+
 import lodeflow as lf
 from lodeflow.cli import demo
 
 
-def test_the_demo_finds_what_the_data_is_known_for(tmp_path, cli, prefect_server):
-    status, out, err = cli("demo", tmp_path / "demo")
+def test_the_demo_finds_what_the_data_is_known_for(demo_project, tmp_path, cli):
+    folder = shutil.copytree(demo_project, tmp_path / "demo", symlinks=True)
+    status, out, err = cli("demo", folder)
     assert status == 0, err
     assert "baskets with FROSTING also hold LAYER CAKE MIX" in out
-    sql = lf.open(tmp_path / "demo").sql
+    assert "Nothing has changed" in out
+    sql = lf.open(folder).sql
     assert sql("SELECT rows_loaded FROM loads").item() == 1_469_307
     assert sql("SELECT count(DISTINCT segment) FROM segments WHERE step = 'tiers'").item() == 5
     auc = dict(
@@ -16,8 +20,6 @@ def test_the_demo_finds_what_the_data_is_known_for(tmp_path, cli, prefect_server
     )
     assert round(auc["recency"], 2) == 0.70
     assert min(auc["churn"], auc["churn_cnn"]) > 0.8
-
-    assert cli("demo", tmp_path / "demo").status == 0
     assert sql("SELECT max(version) FROM versions").item() == 1
 
 
