@@ -32,6 +32,11 @@ format: install
 	$(BIN)/ruff check --fix-only --quiet .
 	$(BIN)/ruff format .
 
+# An old client, with which the tests open the warehouse.
+.venv/duckdb-1: .venv/installed
+	$(BIN)/python -m pip install --quiet --no-deps --upgrade --target $@ duckdb==1.1.3
+	touch $@
+
 .venv/peers: .venv/installed benchmarks/peers.txt
 	$(INSTALL) --requirement benchmarks/peers.txt
 	touch $@

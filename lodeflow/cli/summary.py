@@ -58,21 +58,17 @@ def print_report(project: Project, report: Report, command_suffix: str, *, in_fu
 def _print_next_steps(project: Project, report: Report, suffix: str) -> None:
     kinds = {project.nodes[outcome.step].kind for outcome in report.outcomes if outcome.version}
     queries = {
-        "rules": (
-            "select antecedent, consequent, confidence, adjusted_lift from best_rules limit 10"
-        ),
-        "sequences": "select pattern, confidence, wait_median, lift from best_sequences limit 10",
+        "rules": "select antecedent_text, consequent_text, confidence from best_rules limit 10",
+        "sequences": "select pattern_text, confidence, wait_median from best_sequences limit 10",
         "score": "select step, entity, score from predictions order by score desc limit 10",
     }
+    commands = [("dashboard", ""), ("sql", "lists the views")]
+    commands += [(f'sql "{query}"', "") for kind, query in queries.items() if kind in kinds]
+    commands += [("run", "after new data, or an edit to lodeflow.yaml")]
     out.print("\nNext", style="bold")
-    for kind, query in queries.items():
-        if kind in kinds:
-            out.print(plain(f'  {_program()} sql "{query}"{suffix}'), soft_wrap=True)
-    out.print(plain(f"  {_program()} status{suffix}"), soft_wrap=True)
-    out.print(
-        plain(f"  {_program()} run{suffix}   # after new data, or an edit to lodeflow.yaml"),
-        soft_wrap=True,
-    )
+    for command, remark in commands:
+        line = f"  {_program()} {command}{suffix}" + f"   # {remark}" * bool(remark)
+        out.print(plain(line), soft_wrap=True)
 
 
 def _program() -> str:

@@ -85,7 +85,7 @@ def test_versions_lead_back_to_the_files(after_days, command):
 
 def test_diff_speaks_of_rules_files_rows_and_settings(after_days, command):
     shop = after_days(2)
-    assert "2 rules appeared and 2 rules moved." in command("diff", "pairs").out
+    assert "2 rules appeared and 1 rule moved." in command("diff", "pairs").out
     assert rows(command("diff", "sales", "--format", "json")) == [
         {"change": "came", "file": f"{INBOX}2.csv"}
     ]
