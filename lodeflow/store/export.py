@@ -17,6 +17,8 @@ from lodeflow.store.rows import Rows
 from lodeflow.store.warehouse import Warehouse
 from lodeflow.store.writing import write_file
 
+RECEIPT = ".lodeflow-export"  # lists the files of a folder that a later export may replace
+
 
 class Exported(NamedTuple):
     view: str
@@ -47,11 +49,8 @@ def export(
             places = {name: name for name in counts}
         else:
             # An empty sheet or file is only clutter, unless it was asked for or would go stale.
-            wanted = [
-                name
-                for name in counts
-                if names or counts[name] or _file(path, name, format).exists()
-            ]
+            earlier = _written_before(path)
+            wanted = [n for n in counts if names or counts[n] or f"{n}.{format}" in earlier]
             if format == "xlsx":
                 places = _write_workbook(database, draft, wanted)
             else:
@@ -139,15 +138,23 @@ def _write_files(
         )
     if not is_one_file and path.is_file():
         raise ConfigError(f"{path} is a file. Name a folder for the {format} files.")
+    places = {name: path if is_one_file else path / f"{name}.{format}" for name in names}
+    earlier = _written_before(path)
+    for place in places.values():
+        if place.exists() and not is_one_file and place.name not in earlier:
+            raise ConfigError(f"{place} is not from an earlier export. Name another folder.")
     draft.mkdir()
     for name in names:
         with _rows(database, name) as rows:
             write_file(rows, format, draft / name)
-    places = {name: path if is_one_file else _file(path, name, format) for name in names}
+    if not is_one_file:
+        listed = sorted(earlier | {place.name for place in places.values()})
+        files.write_whole("\n".join(listed), path / RECEIPT, draft)
     for name, place in places.items():
         files.move_into_place(draft / name, place)
     return {name: str(place) for name, place in places.items()}
 
 
-def _file(folder: Path, name: str, format: str) -> Path:
-    return folder / f"{name}.{format}"
+def _written_before(folder: Path) -> set[str]:
+    receipt = folder / RECEIPT
+    return set(receipt.read_text("utf-8").splitlines()) if receipt.is_file() else set()

@@ -54,6 +54,14 @@ def test_a_folder_gets_a_file_for_each_view_with_rows(export, tea_shop, tmp_path
     assert labels == ["Jam, red", "Milk", "Green tea", "'=1+1"]
 
 
+def test_a_folders_other_files_are_never_replaced(export, tmp_path):
+    arguments = ["-o", ".", "--format", "csv"]
+    assert [export("rules", *arguments).status for _ in range(2)] == [0, 0]
+    (tmp_path / "items.csv").write_text("mine")
+    assert "not from an earlier export" in export(*arguments).err
+    assert (tmp_path / "items.csv").read_text() == "mine"
+
+
 def test_a_long_view_continues_on_further_sheets(export, tea_shop, monkeypatch):
     monkeypatch.setattr(sheets, "SHEET_ROWS", 6)
     assert "transactions, transactions (2)\n" in export("transactions", "-o", "a.xlsx").out

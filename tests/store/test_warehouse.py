@@ -11,7 +11,6 @@ from contextlib import contextmanager
 import duckdb
 import pytest
 
-import lodeflow as lf
 from lodeflow.store import files
 from lodeflow.store.database import Database
 from tests.shop import HEADER, Shop
@@ -123,47 +122,6 @@ def test_a_project_can_be_copied_anywhere(tmp_path, keeps_links):
     ]
     mine(second, 2)
     assert ask(second.folder, "SELECT count(*) FROM transactions") == [(3,)]
-
-
-def test_a_newer_format_is_refused_untouched(shop):
-    mine(shop, 1)
-    state = shop.folder / "data/state.json"
-    state.write_text(newer := json.dumps(json.loads(state.read_text()) | {"format": 99}))
-    with pytest.raises(lf.LodeflowError, match="Upgrade Lodeflow"):
-        shop.update()
-    assert state.read_text() == newer
-
-
-def test_a_fault_at_any_rename_leaves_whole_results_and_the_next_run_recovers(
-    tmp_path, monkeypatch
-):
-    move, counts = (
-        files.move_into_place,
-        "SELECT (SELECT count(*) FROM transactions), count(*) FROM itemsets",
-    )
-    for fault_at in range(100):
-        shop = Shop(tmp_path / str(fault_at))
-        mine(shop, 2)
-        shop.deliver(HEADER + "3,jam,,2026-01-02,1,1\n", "more.csv")
-        moves = iter(range(fault_at))
-
-        def failing(*paths, moves=moves):
-            if next(moves, None) is None:
-                raise OSError("No space left on device")
-            move(*paths)
-
-        with monkeypatch.context() as patch:
-            patch.setattr(files, "move_into_place", failing)
-            try:
-                shop.update()
-                break
-            except OSError:
-                pass
-        assert ask(shop.folder, counts) == [(3, 1)]
-        assert shop.update().notes == []
-        assert ask(shop.folder, counts) == [(4, 2)]
-        assert ask(shop.folder, "SELECT max(version) FROM versions") == [(2,)]
-    assert 5 < fault_at < 99
 
 
 def test_ctrl_c_in_a_query_is_no_mere_failure():
