@@ -1,0 +1,124 @@
+"""Figures of how a model works: an SVM's boundary, and a net's learning."""
+
+import numpy as np
+import polars as pl
+
+from lodeflow.plots import names, style
+from lodeflow.plots.models import class_name, overview, rows_of
+from lodeflow.plots.results import StepResult
+from lodeflow.plots.style import Figure, Part, text
+
+TICKS = 7
+DRAWN_HERE = "learning_curves.png"
+
+
+def svm_boundary(model: StepResult) -> Figure:
+    """Where an SVM with the model's settings draws the line on two axes, and its margins."""
+    nodes = rows_of(model, "model_boundary", "Only an SVM of classes has a boundary to draw.")
+    nodes, points = nodes.sort("y", "x"), model.table("model_boundary_points")
+    positive = overview(model)["positive_class"]
+    classes = sorted({*points["class"], *nodes["prediction"]}, key=lambda c: (c == positive, c))
+    colours = [style.PALETTE[place % len(style.PALETTE)] for place in range(len(classes))]
+    xs, ys = (nodes[axis].unique(maintain_order=True).to_list() for axis in "xy")
+
+    def surface(values: pl.Series) -> Part:
+        z = values.to_numpy().reshape(len(ys), len(xs)).round(3).tolist()
+        return {"x": xs, "y": ys, "z": z, "showscale": False, "hoverinfo": "skip"}
+
+    def outline(name: str, reach: int, line: Part) -> Part:
+        levels = {"start": -reach, "end": reach, "size": 2, "coloring": "none"}
+        return surface(nodes["decision"]) | {
+            "type": "contour",
+            "contours": levels,
+            "line": line,
+            "name": name,
+            "autocontour": False,
+        }
+
+    tints = [style.tint(colour, 0.13) for colour in colours]
+    scale = [[(place + end) / len(tints), t] for place, t in enumerate(tints) for end in (0, 1)]
+    if has_margins := nodes["decision"].count() > 0:
+        halves = {
+            "type": "contour",
+            "contours": {"start": 0, "end": 0, "size": 1},
+            "autocontour": False,
+        }
+        traces = [
+            surface(nodes["decision"]) | halves | {"colorscale": scale, "line": {"width": 0}},
+            outline("Boundary", 0, {"color": style.INK, "width": 2}),
+            outline("Margins", 1, {"color": style.MUTED, "width": 1.2, "dash": "dash"}),
+        ]
+    else:
+        sides = nodes["prediction"].replace_strict(classes, range(len(classes)))
+        shades = {"type": "heatmap", "colorscale": scale, "zmin": -0.5, "zmax": len(classes) - 0.5}
+        traces = [surface(sides) | shades]
+    for name, colour in zip(classes, colours, strict=True):
+        own, label = points.filter(pl.col("class") == name), text(class_name(model, name), 24)
+        rings = {"color": style.INK, "width": own["is_support_vector"].cast(pl.Float64).to_list()}
+        traces.append(
+            {"x": own["x"].to_list(), "y": own["y"].to_list(), "mode": "markers", "name": label}
+            | {"marker": {"color": colour, "size": 7, "opacity": 0.75, "line": rings}}
+            | {"hovertext": label, "hoverinfo": "text"}
+        )
+    return style.figure(
+        "Where it draws the line",
+        "An SVM with the same settings, fitted on these two axes alone. "
+        + "The dashed lines are its margins. " * has_margins
+        + "Ringed dots are the rows that the boundary rests on.",
+        traces,
+        480,
+        showlegend=True,
+        legend={"orientation": "v", "x": 1.02, "y": 1, "yanchor": "top"},
+        xaxis=_axis(model, nodes, "x"),
+        yaxis=_axis(model, nodes, "y"),
+    )
+
+
+def _axis(model: StepResult, nodes: pl.DataFrame, axis: str) -> Part:
+    places, values = nodes.select(axis, f"{axis}_value").unique(axis).sort(axis).to_numpy().T
+    # Round values near even steps, which suits a logarithmic scale too.
+    steps = np.interp(np.linspace(0.03, 0.97, TICKS), np.linspace(0, 1, len(values)), values)
+    rounded = ({float(f"{step:.{digits}g}") for step in steps} for digits in (1, 2, 3, 6))
+    marks = next((marks for marks in rounded if len(marks) >= TICKS - 1), set())
+    ticks = sorted(mark for mark in marks if values[0] <= mark <= values[-1])
+    return {
+        "range": [places[0], places[-1]],
+        "tickvals": np.interp(ticks, values, places).tolist(),
+        "ticktext": [f"{tick:,.12g}" for tick in ticks],
+        "showgrid": False,
+    } | style.titled(names.feature_name(model, nodes[f"{axis}_name"][0]))
+
+
+def learning_curves(model: StepResult) -> Figure:
+    """A net's error as it trained."""
+    rows = rows_of(model, "learning_curves", "Only a neural net has learning curves.")
+    lines = [
+        ("train_loss", "On the rows that it learns from", style.FAINT),
+        ("validation_loss", "On rows kept aside", style.ACCENT),
+    ]
+    traces: list[Part] = [
+        {"x": rows["epoch"].to_list(), "y": rows[column].to_list(), "name": name}
+        | {"line": {"color": colour, "width": 2.5}, "hoverinfo": "x+y", "connectgaps": True}
+        for column, name, colour in lines
+    ]
+    kept = rows.filter("is_kept")
+    traces.append(
+        {"x": kept["epoch"].to_list(), "y": kept["validation_loss"].to_list(), "mode": "markers"}
+        | {"name": "The point that was kept", "marker": {"size": 13, "color": style.WARM}}
+        | {"hoverinfo": "x+y"}
+    )
+    return style.figure(
+        "How it learned",
+        "Lower is better. Where only the grey line still falls, the net is learning by heart.",
+        traces,
+        360,
+        showlegend=True,
+        xaxis={"showgrid": False} | style.titled("Passes over the data (epochs)"),
+        yaxis=style.titled("Error (loss)"),
+    )
+
+
+def pictures(model: StepResult) -> list[tuple[str, bytes]]:
+    """The caption and PNG of each picture that a net stored."""
+    stored = model.manifest.details.get("pictures", {})
+    return [(told, model.version.read_bytes(f)) for f, told in stored.items() if f != DRAWN_HERE]

@@ -1,0 +1,137 @@
+"""A project's published results, as the figures read them."""
+
+from collections.abc import Iterable
+from functools import cached_property, lru_cache
+from os import PathLike
+from typing import Any
+
+import polars as pl
+
+from lodeflow.config.location import project_folder
+from lodeflow.errors import ConfigError, suggest
+from lodeflow.store.database import Database, identifier, script
+from lodeflow.store.declarations import AND_SIGN, views
+from lodeflow.store.records import Manifest, VersionId
+from lodeflow.store.store import Store
+from lodeflow.store.version import Version
+
+ANSWERS_KEPT = 64  # of each version
+
+
+class Results:
+    """What is published at the moment of making. It never writes, and threads may share it."""
+
+    def __init__(self, project: str | PathLike[str] = ".") -> None:
+        self.folder = project_folder(project)
+        self.store = Store(self.folder / "data")
+        self.state = self.store.state()
+        self.database = Database()
+        self._opened: dict[VersionId, StepResult] = {}
+
+    def step(self, name: str, version: int | None = None) -> "StepResult":
+        """A step's current version, or a kept one."""
+        if name not in self.state.current:
+            raise ConfigError(f'"{name}" has no result. {suggest(name, self.state.current)}')
+        if version is None:
+            return self.open(self.state.current[name])
+        kept = {result.number: result for result in self.versions(name)}
+        if version not in kept:
+            raise ConfigError(f'"{name}" has no version {version}. It has {sorted(kept)}.')
+        return kept[version]
+
+    def current(self, *kinds: str) -> list["StepResult"]:
+        """The current versions of these kinds, or of all."""
+        every = map(self.open, self.state.current.values())
+        return [result for result in every if not kinds or result.manifest.kind in kinds]
+
+    def versions(self, name: str) -> list["StepResult"]:
+        """A step's kept versions of its present kind, oldest data first."""
+        kept = map(self.open, self.state.versions_of(name))
+        kind = self.open(self.state.current[name]).manifest.kind
+        alike = [result for result in kept if result.manifest.kind == kind]
+        return sorted(alike, key=lambda result: (result.day, result.number))
+
+    def open(self, id: VersionId) -> "StepResult":
+        if id not in self._opened:
+            self._opened[id] = StepResult(self, self.store.version(id))
+        return self._opened[id]
+
+
+class StepResult:
+    """One version of one step."""
+
+    def __init__(self, results: Results, version: Version) -> None:
+        self.results, self.version = results, version
+        self.manifest: Manifest = version.manifest
+        self.name, self.number = version.manifest.name, version.manifest.version
+        self.day = self.manifest.as_of or self.manifest.created_at.date()
+        self._remembered = lru_cache(ANSWERS_KEPT)(self._run)
+
+    def ask(self, query: str, /, **parameters: Any) -> pl.DataFrame:
+        """The small answer to SQL from `script`. Lists among the parameters come as tuples."""
+        return self._remembered(query, **parameters)
+
+    def fetch(self, query: str, /, **parameters: Any) -> pl.DataFrame:
+        """An answer that may be too large to remember."""
+        return self._run(query, **parameters)
+
+    def script(self, name: str, /, **fragments: object) -> str:
+        """A file of `sql/dashboard`, in which `{{ table }}` is a table of this version."""
+        tables = {table: self.scan(table) for table in self.manifest.tables}
+        return script(f"dashboard/{name}", **tables | fragments)
+
+    def scan(self, table: str) -> str:
+        """A stored table, with nulls for the columns that only its view has."""
+        stored = self.manifest.tables[table].columns
+        view = next((view.columns for view in views() if view.name == table), {})
+        lacking = [f"NULL::{c.type} AS {identifier(n)}" for n, c in view.items() if n not in stored]
+        return f"(SELECT {', '.join(['*', *lacking])} FROM ({self.version.sql(table)}))"
+
+    def table(self, name: str) -> pl.DataFrame:
+        """The whole of a small table, or nothing if the version lacks it."""
+        has_it = name in self.manifest.tables
+        return self.ask(f"FROM {self.scan(name)}") if has_it else pl.DataFrame()
+
+    def input(self, role: str = "input") -> "StepResult":
+        return self.results.open(self.manifest.inputs[role])
+
+    def history(self, most: int) -> list["StepResult"]:
+        """The step's last few versions up to this one, oldest first."""
+        kept = self.results.versions(self.name)
+        return kept[: kept.index(self) + 1][-most:]
+
+    def previous(self) -> "StepResult | None":
+        """The kept version that this one followed, or else the one before it."""
+        kept = {result.version.id: result for result in self.results.versions(self.name)}
+        return kept.get(self.manifest.follows or "") or next(iter(self.history(2)[:-1]), None)
+
+    @cached_property
+    def groups(self) -> list[str]:
+        """The values by which a mining step was split, largest result first."""
+        if "group_key" not in self.manifest.tables[self.manifest.main_table].columns:
+            return []
+        query = self.script("groups", patterns=self.scan(self.manifest.main_table))
+        return self.ask(query)["group_key"].to_list()
+
+    def group(self, key: str | None) -> str | None:
+        """The group that is meant where none is named."""
+        return self.groups[0] if key is None and self.groups else key
+
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        """The name for people of each item that a mining step found."""
+        return dict(self.table("item_labels")["item", "label"].rows())
+
+    def label(self, items: Iterable[str]) -> str:
+        return AND_SIGN.join(self.labels.get(item, item) for item in items)
+
+    def search(self, typed: str) -> dict[str, tuple[str, ...]]:
+        """The parameters of `search.sql`."""
+        code = typed.strip().casefold()
+        codes = tuple(item for item in self.labels if item.casefold() == code) if code else ()
+        return {"words": tuple(typed.split()), "codes": codes}
+
+    def _run(self, query: str, /, **parameters: Any) -> pl.DataFrame:
+        given = {k: list(v) if isinstance(v, tuple) else v for k, v in parameters.items()}
+        with self.results.database.session() as session:
+            return session.frame(query, given or None)
