@@ -1,0 +1,63 @@
+"""Where a net computes, in which precision, and on how many threads."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import RLock
+
+import torch
+
+from lodeflow import resources
+from lodeflow.errors import ConfigError
+
+# Below so many FLOPs for a batch, threads and casts cost more than they save.
+HEAVY_FLOPS = 100e6
+
+# PyTorch has one thread count and one random state for the whole process.
+_turn = RLock()
+
+
+def choose_device(name: str = "auto") -> torch.device:
+    present = {
+        "cuda": torch.cuda.is_available(),
+        "mps": torch.backends.mps.is_available(),
+        "cpu": True,
+    }
+    if name == "auto":
+        name = next(kind for kind in present if present[kind])
+    if not present[name]:
+        raise ConfigError(f"device: PyTorch finds no {name} device here. Use `auto` or `cpu`.")
+    return torch.device(name)
+
+
+def device_to_score_on(trained_on: str) -> torch.device:
+    """A net that was trained on a GPU does not need one."""
+    return choose_device("cpu" if trained_on == "cpu" else "auto")
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """In hardware; emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    abilities = torch.cpu.get_capabilities()
+    return device.type == "cpu" and any(map(abilities.get, ("avx512_bf16", "amx_bf16")))
+
+
+@contextmanager
+def computing(flops_per_batch: float) -> Iterator[None]:
+    """Take the run's threads, or just one for light work, whose result they then cannot change."""
+    with _turn:
+        before = torch.get_num_threads()
+        torch.set_num_threads(resources.thread_share() if flops_per_batch > HEAVY_FLOPS else 1)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(before)
+
+
+@contextmanager
+def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
+    """Leave the caller's random state as it was."""
+    gpus = [0] if device and device.type != "cpu" else []
+    with _turn, torch.random.fork_rng(gpus, device_type=device.type if device and gpus else "cuda"):
+        (torch.manual_seed if gpus else torch.default_generator.manual_seed)(seed)
+        yield
