@@ -242,9 +242,28 @@ class TableSource(Source):
     columns: TableColumns | None = None
 
 
+class ImageSource(Source):
+    """Pictures in a folder per class, or IDX files."""
+
+    main_table = "images"
+
+    columns: None = None
+    size: int = Field(256, ge=8, le=2048)
+    """Larger pictures are stored with this many pixels on their longer side."""
+    classes: Names = ()
+    """Names for the labels 0, 1, ... of IDX files."""
+
+    @model_validator(mode="after")
+    def _only_files(self) -> Self:
+        if self.database:
+            raise ValueError("Images come from a path, not a database")
+        return self
+
+
 SOURCE_KINDS: dict[str, type[Source]] = {
     "transactions": TransactionSource,
     "baskets": BasketSource,
     "events": EventSource,
     "table": TableSource,
+    "images": ImageSource,
 }

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from lodeflow.config.mining_steps import CALENDAR, Scope
-from lodeflow.config.sources import ItemSource, Source
+from lodeflow.config.sources import ImageSource, ItemSource, Source
 from lodeflow.errors import InputError, suggest
 from lodeflow.ingest import databases, inbox
 from lodeflow.ingest.exposure import column_names, where_problem
@@ -17,6 +17,7 @@ from lodeflow.ingest.items import read_products
 from lodeflow.ingest.readers import Roles, read_source_file
 from lodeflow.ingest.staging import extras_of
 from lodeflow.ingest.text import File
+from lodeflow.store import files
 from lodeflow.store.store import Store
 from lodeflow.store.version import Version
 
@@ -77,6 +78,10 @@ class Delivery:
         )
         return {file: self.finished[file] for file in changed}
 
+    @cached_property
+    def checksum_of_all(self) -> str:
+        return files.fingerprint([(file.name, checksum) for file, checksum in self.finished.items()])
+
     @property
     def settings_changed(self) -> bool:
         return self.previous is None or (
@@ -111,6 +116,9 @@ class Delivery:
             return "its settings changed"
         if self.source.database:
             return "a database is read at every run"
+        if isinstance(self.source, ImageSource):
+            ((_, held),) = self.details["deliveries"]
+            return None if held == self.checksum_of_all else "its pictures changed"
         if self.arrivals:
             return f"new or changed files: {len(self.arrivals):,}"
         if self.source.mirrors and set(self.details["files"]) - {
@@ -133,6 +141,8 @@ class Delivery:
         source = self.source
         if source.path and not self.present and (source.mirrors or not self._holds_files()):
             yield f"path: {inbox.no_file_message(self.project, source.path)}"
+        if isinstance(source, ImageSource):
+            return
         found: list[list[str]] = []
         with TemporaryDirectory() as folder:
             for setting, read in self._readers(Path(folder)):

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from lodeflow.config.sources import Reading
-from lodeflow.ingest import item_lists
+from lodeflow.ingest import item_lists, pictures
 from lodeflow.ingest.delimited import HEAD_LINES, SEPARATORS
 from lodeflow.ingest.grid import Grid, key
 from lodeflow.ingest.readers import container, read_table
@@ -54,6 +54,8 @@ def guess_source(
     file: File, reading: Reading, kind: str | None, given: dict[str, Any]
 ) -> dict[str, Any]:
     """The `kind` and `columns` of a source. What is `given` stands, and the rest is filled in."""
+    if kind == "images" or (not kind and not given and _is_picture(file)):
+        return {"kind": "images"}
     if kind == "baskets":
         return {"kind": kind, "columns": given or None}
     head = []
@@ -81,6 +83,10 @@ def guess_source(
         return {"kind": "baskets"}
     entity = next(iter(found.get("customer") or found.get("visitor") or ()), None)
     return {"kind": "table", "columns": given or (entity and {"entity": entity})}
+
+
+def _is_picture(file: File) -> bool:
+    return pictures.is_named_as_picture(file) or bool(pictures.idx_dimensions(file))
 
 
 def _often_blank(grid: Grid) -> set[str]:

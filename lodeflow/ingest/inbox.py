@@ -49,6 +49,14 @@ def would_find(project: Path, pattern: str, name: str) -> bool:
     )
 
 
+def root_of(project: Path, pattern: str) -> str:
+    """The name of the folder under which all that `pattern` finds lies."""
+    path = project / Path(pattern).expanduser()
+    while not path.is_dir():
+        path = path.parent
+    return _named(project, path).name
+
+
 def no_file_message(project: Path, pattern: str) -> str:
     """Say that nothing matches, and offer the nearest path at which something is."""
     mended = project
@@ -116,10 +124,12 @@ def _is_lodeflows_own(project: Path, path: Path) -> bool:
         "artifacts",
         "loads",
         "catalogs",
+        "checkpoints",
         "runs",
         "scratch",
         "lock",
         "state.json",
+        "state.spare",
         "warehouse.duckdb",
     )
     return parts in (("lodeflow.yaml",), ("prefect.yaml",)) or (

@@ -5,13 +5,14 @@ from pathlib import Path
 import polars as pl
 
 from lodeflow import progress
-from lodeflow.config.sources import ItemSource
+from lodeflow.config.sources import ImageSource, ItemSource
 from lodeflow.errors import InputError
 from lodeflow.ingest import accounts, databases
 from lodeflow.ingest.cells import staging_database
 from lodeflow.ingest.delivery import REVISION, Delivery
 from lodeflow.ingest.exposure import ITEMS_QUERY, source_query
 from lodeflow.ingest.habits import NAME_THE_MARK, DateOrder
+from lodeflow.ingest.images import load_images
 from lodeflow.ingest.items import spellings_table
 from lodeflow.ingest.merge import Entry, Merger
 from lodeflow.ingest.parts import Content, Depot, Errand
@@ -50,6 +51,8 @@ def load(delivery: Delivery) -> Version:
             offered = {f: delivery.finished[f] for f in delivery.present if f in delivery.finished}
         if isinstance(source, ItemSource):
             result = _Load(database, delivery, source, offered).result(folder)
+        elif isinstance(source, ImageSource):
+            result = load_images(delivery, source, offered, folder)
         else:
             result = load_table(database, delivery, offered, folder)
     facts = [result.details.get(fact) for fact in ("deliveries", "products")]

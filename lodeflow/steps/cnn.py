@@ -1,56 +1,106 @@
-"""The `cnn` step: a 1-D convolutional net on weekly purchase histories."""
+"""The `cnn` step: a convolutional net on images, weekly purchase histories or event sequences."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from lodeflow.config.nets import CnnStep
-from lodeflow.learning.arrays import Floats
-from lodeflow.learning.preparation import signed_log
-from lodeflow.nn import history_net
+from lodeflow.errors import ConfigError
+from lodeflow.learning.arrays import Points
+from lodeflow.nn import deconvolution, pictures, recipes
+from lodeflow.nn.rows import Rows
+from lodeflow.steps import nets
+from lodeflow.steps.histories import Reader
 from lodeflow.steps.job import Job
-from lodeflow.steps.training import Examples, Fitted, Lesson, Predictor, Stored, train
+from lodeflow.steps.pixels import read_pixels, usual_shape, weights_of
+from lodeflow.steps.training import Fitted, Lesson, Predictor, Stored, train
 from lodeflow.store.result import Result
 from lodeflow.store.version import Version
 
-CHANNELS = ("baskets", "items", "spend")
-WEIGHTS = "weights.safetensors"
+THUMBNAIL_SIDE, ITEMS_COUNTED = 8, 200  # what the linear baselines read
+IMAGES_PICTURED = 2000
 
 
 def run(job: Job[CnnStep]) -> Result:
-    weeks = job.input.manifest.details["weeks"]
-
-    def fit(lesson: Lesson) -> Fitted:
-        training, validation = (
-            (_histories(job.input, side.rows, weeks), side.truth == 1)
-            for side in (lesson.train, lesson.validation)
-        )
-        weights = history_net.train(training, validation, job.step.epochs, job.step.seed)
-        return Fitted({WEIGHTS: weights}, {"weeks": weeks})
-
-    return train(job, fit)
+    family = _Images(job) if job.input.manifest.kind == "images" else _Histories(job)
+    return train(job, family.fit, family.stand_in)
 
 
 def load(model: Stored, inputs: Mapping[str, Version]) -> Predictor:
-    def predict(examples: Examples) -> Floats:
-        histories = _histories(inputs["input"], examples.rows, model.details["weeks"])
-        chances = history_net.probabilities(model.read(WEIGHTS), histories)
-        return np.column_stack([1 - chances, chances])
+    network, source = nets.stored_network(model), inputs["input"]
+    if shape := model.details.get("shape"):
+        if source.manifest.kind != "images":
+            raise ConfigError("input: the model reads images.")
+        return lambda examples: network.predict(
+            read_pixels(source, examples.rows["checksum"], tuple(shape))
+        )
+    reader, history = Reader(**model.details["reader"]), inputs.get("history", source)
+    reader.check(history)
+    return lambda examples: network.predict(Rows.of(reader.read(history, examples.rows)))
 
-    return predict
+
+class _Images:
+    def __init__(self, job: Job[CnnStep]) -> None:
+        self._job, self._channels = job, 3
+
+    def fit(self, lesson: Lesson) -> Fitted:
+        job, own = self._job, usual_shape(lesson.train.rows)
+        step = job.step.model_copy(update={"pretrained": weights_of(job.step, job.input)})
+        self._channels, (_, *sides) = own[2], recipes.image_shape(step, own)
+        # Small images stay small, and the net enlarges a batch at a time.
+        factor = min(1, max(own[:2]) / max(sides))
+        shape = (*(max(1, round(side * factor)) for side in sides), self._channels)
+        step = step.model_copy(update={"image_size": max(sides)})
+        training, validation = (
+            read_pixels(job.input, side.rows["checksum"], shape)
+            for side in (lesson.train, lesson.validation)
+        )
+        task = nets.task_of(lesson, training, validation)
+        if step.feature_maps:
+            deconvolution.check_choice(recipes.image_design(task, step), step.feature_maps)
+        trained = recipes.fit_images(task, step, step.seed, nets.session_of(job))
+        network, shown = trained.network, task.validation.sample(IMAGES_PICTURED)
+        drawn = {
+            "filters.png": pictures.filters(network),
+            "deconvolution.png": pictures.feature_maps(network, shown.rows, step.feature_maps),
+            "mistakes.png": pictures.mistakes(network, shown, lesson.target.classes),
+        }
+        return nets.as_fitted(trained, {n: p for n, p in drawn.items() if p}, shape=shape)
+
+    def stand_in(self, rows: pl.DataFrame) -> Points:
+        shape = (THUMBNAIL_SIDE, THUMBNAIL_SIDE, self._channels)
+        thumbnails = read_pixels(self._job.input, rows["checksum"], shape).read()
+        return thumbnails.reshape(len(rows), -1) / np.float32(255)
 
 
-def _histories(features: Version, rows: pl.DataFrame, weeks: int) -> history_net.Histories:
-    places = rows.select("entity", "as_of").with_row_index("row")
-    cells = (
-        features.frame("weeks")
-        .filter(pl.col("weeks_ago") < weeks)
-        .join(places, on=["entity", "as_of"])
-    )
-    values = cells.select(pl.col(CHANNELS).cast(pl.Float64).fill_null(0)).to_numpy()
-    histories = np.zeros((len(rows), len(CHANNELS), weeks), np.float32)
-    histories[cells["row"].to_numpy(), :, weeks - 1 - cells["weeks_ago"].to_numpy()] = signed_log(
-        values
-    )
-    return histories
+class _Histories:
+    _reader: Reader
+
+    def __init__(self, job: Job[CnnStep]) -> None:
+        self._job, self._history = job, job.inputs.get("history", job.input)
+
+    def fit(self, lesson: Lesson) -> Fitted:
+        job, step = self._job, self._job.step
+        self._reader = reader = Reader.fit(self._history, lesson.train.rows, step.length)
+        training, validation = (
+            Rows.of(reader.read(self._history, side.rows))
+            for side in (lesson.train, lesson.validation)
+        )
+        task = nets.task_of(lesson, training, validation)
+        trained = recipes.fit_sequences(task, step, step.seed, nets.session_of(job), reader.numbers)
+        fitted, notes = nets.as_fitted(trained, reader=reader.model_dump()), []
+        if reader.numbers and "as_of" not in lesson.train.rows:
+            notes.append("The input has no column as_of, so the net read even the latest events.")
+        return replace(fitted, notes=fitted.notes + notes)
+
+    def stand_in(self, rows: pl.DataFrame) -> Points:
+        """The weekly totals; or how often each common item occurs, in whatever order."""
+        histories = self._reader.read(self._history, rows)
+        if not self._reader.numbers:
+            return histories.reshape(len(rows), -1)
+        counts = np.zeros((len(rows), min(self._reader.numbers, ITEMS_COUNTED)), np.float32)
+        items = histories[:, 0].astype(int).clip(max=counts.shape[1] - 1)
+        np.add.at(counts, (np.arange(len(rows))[:, None], items), 1)
+        return np.column_stack([np.log1p(counts), histories[:, 1, -1]])

@@ -1,0 +1,58 @@
+"""What the folders and names of image files say: each one's class, and its side of a split."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from os.path import commonprefix
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from lodeflow.ingest.text import File
+
+SIDES = {
+    "train": re.compile("train(ing)?"),
+    "validation": re.compile("val(id(ation)?)?|dev"),
+    "test": re.compile("test(ing)?|t10k"),
+}
+
+
+class Placement(NamedTuple):
+    entity: str
+    label: str | None
+    split: str | None
+
+
+def side_named(word: str) -> str | None:
+    return next((side for side, names in SIDES.items() if names.fullmatch(word.lower())), None)
+
+
+def side_in_name(file: File) -> str | None:
+    words = re.split(r"[\W_]+", PurePosixPath(file.name).name)
+    return next(filter(None, map(side_named, words)), None)
+
+
+def placements(files: Sequence[File], root: str) -> list[Placement]:
+    """The class is the first folder in which the paths below `root` differ, a split's aside."""
+    names = [file.name.removeprefix(f"{root}/") for file in files]
+    folders = [tuple(unicodedata.normalize("NFC", name).split("/")[:-1]) for name in names]
+    folders = _from_the_fork(folders)
+    sides: list[str | None] = [None] * len(files)
+    if all(side_named(path[0]) for path in folders if path):
+        sides = [side_named(path[0]) if path else None for path in folders]
+        folders = _from_the_fork([path[1:] for path in folders])
+    labels = [path[0].strip() if path else None for path in folders]
+    # One class may be Shoes under train and shoes under test.
+    counts = Counter(sorted(filter(None, labels)))
+    spellings = {label.casefold(): label for label, _ in reversed(counts.most_common())}
+    return [
+        Placement(name, spellings[label.casefold()] if label else None, side)
+        for name, label, side in zip(names, labels, sides, strict=True)
+    ]
+
+
+def _from_the_fork(folders: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
+    """Without the folders that all paths share. Where all are one, its last folder stays."""
+    distinct = set(folders)
+    shared = len(commonprefix(list(distinct))) if distinct else 0
+    return [path[max(0, shared - (len(distinct) == 1)) :] for path in folders]

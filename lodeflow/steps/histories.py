@@ -1,0 +1,135 @@
+"""What a 1-D CNN reads of each row: weekly totals, or the last events. Both end with the latest."""
+
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from lodeflow import resources
+from lodeflow.errors import ConfigError, InputError
+from lodeflow.learning.preparation import signed_log
+from lodeflow.store.database import Database, script
+from lodeflow.store.version import Version
+
+WEEKLY = ("baskets", "items", "spend")
+NO_EVENT, RARE_ITEM = 0, 1  # the numbers before those of the items
+MOST_ITEMS, LEAST_OCCURRENCES = 5000, 3
+ROWS_FOR_ITEMS = 50_000
+BYTES_A_STEP = 120  # as a frame, and then in the array
+MICROSECONDS_A_MINUTE = 60e6
+
+Histories = NDArray[np.float32]
+
+
+class Reader(BaseModel):
+    """How histories become an array of (rows, channels, steps)."""
+
+    steps: int
+    items: list[str] | None  # None for weekly totals
+    has_positions: bool = False
+
+    @classmethod
+    def fit(cls, history: Version, training: pl.DataFrame, length: int) -> Self:
+        details = history.manifest.details
+        if history.manifest.kind == "features":
+            return cls(steps=details["weeks"], items=None)
+        events = _last_events(history, training.head(ROWS_FOR_ITEMS), length)
+        if events.is_empty():
+            raise InputError(
+                f'No training row has an event in "{history.manifest.name}". The table\'s entity '
+                "column must hold the same ids, and its as_of, if any, come after the events."
+            )
+        counts = events["item"].value_counts().filter(pl.col("count") >= LEAST_OCCURRENCES)
+        common = counts.sort("count", "item", descending=[True, False])["item"].head(MOST_ITEMS)
+        steps = int(events["back"].to_numpy().max()) + 1
+        return cls(steps=steps, items=common.to_list(), has_positions=details["has_positions"])
+
+    @property
+    def numbers(self) -> int:
+        """How many the first channel tells apart, or 0 if it holds no items."""
+        return 0 if self.items is None else len(self.items) + RARE_ITEM + 1
+
+    def check(self, history: Version) -> None:
+        manifest = history.manifest
+        is_weekly = self.items is None
+        if manifest.kind not in (("features",) if is_weekly else ("events", "transactions")):
+            wanted = "a features step" if is_weekly else "a source of events or transactions"
+            raise ConfigError(f"history: the model reads {wanted}, so name one.")
+        if is_weekly and manifest.details["weeks"] < self.steps:
+            raise ConfigError(
+                f'The model reads {self.steps} weeks, so "{manifest.name}" needs '
+                f"`weeks: {self.steps}`."
+            )
+        if not is_weekly and manifest.details["has_positions"] != self.has_positions:
+            raise ConfigError("history: of this and the model's, only one has a clock.")
+
+    def read(self, history: Version, rows: pl.DataFrame) -> Histories:
+        resources.require_memory(
+            len(rows) * self.steps * BYTES_A_STEP,
+            f"Reading {len(rows):,} histories of {self.steps:,} steps",
+            "Shorten them with `weeks` or `length`.",
+        )
+        if self.items is None:
+            cells = _weeks(history, rows, self.steps)
+            values = signed_log(cells.select(pl.col(WEEKLY).cast(float).fill_null(0)).to_numpy())
+        else:
+            cells = _last_events(history, rows, self.steps)
+            known = range(RARE_ITEM + 1, self.numbers)
+            numbers = cells["item"].replace_strict(self.items, known, default=RARE_ITEM)
+            values = np.column_stack([numbers.to_numpy(), np.log1p(cells["wait"].to_numpy())])
+        histories = np.full((len(rows), values.shape[1], self.steps), NO_EVENT, np.float32)
+        histories[cells["place"].to_numpy(), :, self.steps - 1 - cells["back"].to_numpy()] = values
+        return histories
+
+
+def _wanted(rows: pl.DataFrame, **columns: Any) -> pl.DataFrame:
+    return rows.select(pl.col("entity").cast(pl.String), **columns).with_row_index("place")
+
+
+def _weeks(features: Version, rows: pl.DataFrame, weeks: int) -> pl.DataFrame:
+    with Database() as database:
+        cutoffs = database.frame(f"SELECT DISTINCT as_of FROM ({features.sql()})")["as_of"]
+        if "as_of" not in rows and len(cutoffs) > 1:
+            raise ConfigError(
+                f'history: "{features.manifest.name}" has several cut-offs, so the input needs '
+                "their column as_of."
+            )
+        as_of = pl.col("as_of").cast(cutoffs.dtype) if "as_of" in rows else pl.lit(cutoffs.max())
+        database.register("wanted", _wanted(rows, as_of=as_of))
+        cells = database.frame(
+            f"SELECT place, weeks_ago AS back, {', '.join(WEEKLY)} FROM ({features.sql('weeks')}) "
+            f"JOIN wanted USING (entity, as_of) WHERE weeks_ago < {weeks}"
+        )
+    if len(rows) >= 100 and cells.is_empty():
+        raise InputError(
+            f'No row has a history in "{features.manifest.name}": their entity and as_of differ.'
+        )
+    return cells
+
+
+def _last_events(source: Version, rows: pl.DataFrame, length: int) -> pl.DataFrame:
+    """With a clock, times are in minutes."""
+    events, has_positions = source.sql(), source.manifest.details["has_positions"]
+    if source.manifest.kind == "transactions":
+        events = (
+            f"SELECT customer AS entity, occurred_at, item FROM ({events}) "
+            "WHERE coalesce(quantity > 0, true)"
+        )
+    time = "position" if has_positions else f"epoch_us(occurred_at) / {MICROSECONDS_A_MINUTE}"
+    with Database() as database:
+        database.register("wanted", _wanted(rows, until=_until(rows, has_positions=has_positions)))
+        query = script("features/last_events", events=events, time=time)
+        return database.frame(query, {"length": length})
+
+
+def _until(rows: pl.DataFrame, *, has_positions: bool) -> pl.Expr:
+    if "as_of" not in rows:
+        return pl.lit(None, pl.Float64)
+    kind = rows["as_of"].dtype
+    if not (kind.is_numeric() if has_positions else kind in (pl.Date, pl.Datetime)):
+        raise InputError(f"as_of must hold {'positions' if has_positions else 'times'}.")
+    if has_positions:
+        return pl.col("as_of").cast(pl.Float64)
+    return pl.col("as_of").cast(pl.Datetime("us")).dt.epoch("us") / MICROSECONDS_A_MINUTE
