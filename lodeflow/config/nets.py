@@ -144,15 +144,15 @@ class EmbeddingSettings(ImageSettings, DeviceSettings):
         return {"method": "resnet18"} | values if values.get("pretrained") else values
 
 
-def _needs_extra(step: Step) -> Iterator[str]:
+def _needs_extra(what: str) -> Iterator[str]:
     if not has_nn_extra():
-        yield f"kind: {step.kind} needs PyTorch, so {HOW_TO_ADD_NN}."
+        yield f"kind: {what} needs PyTorch, so {HOW_TO_ADD_NN}."
 
 
 class MlpStep(Mlp, ModelStep):
     def problems(self, inputs: Mapping[str, Node]) -> Iterator[str]:
         yield from super().problems(inputs)
-        yield from _needs_extra(self)
+        yield from _needs_extra("an mlp")
 
 
 class CnnStep(Cnn, SequenceSettings, ModelStep):
@@ -170,7 +170,7 @@ class CnnStep(Cnn, SequenceSettings, ModelStep):
 
     def problems(self, inputs: Mapping[str, Node]) -> Iterator[str]:
         yield from super().problems(inputs)
-        yield from _needs_extra(self)
+        yield from _needs_extra("a cnn")
         if self.features or self.exclude:
             yield "features: a cnn reads images or histories, not columns."
         if inputs["input"].kind == "images":
@@ -197,7 +197,7 @@ class EmbeddingsStep(EmbeddingSettings, Step):
     accepts: ClassVar = {"input": ("images",)}
 
     def problems(self, inputs: Mapping[str, Node]) -> Iterator[str]:
-        yield from _needs_extra(self) if self.method != "hog" else ()
+        yield from _needs_extra("a resnet18") if self.method != "hog" else ()
 
 
 NET_SETTINGS: tuple[type[Settings], ...] = (Mlp, Cnn)

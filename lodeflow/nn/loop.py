@@ -273,7 +273,8 @@ class _Training:
     def _open_checkpoint(self) -> Checkpoint | None:
         if self._session.checkpoints is None:
             return None
-        signature = xxh3_128(self._design.model_dump_json() + self._recipe.model_dump_json())
+        plans = self._design.model_dump_json() + self._recipe.model_dump_json()
+        signature = xxh3_128(plans.encode())
         for examples in (self._training, self._validation):
             signature.update(examples.truth.tobytes() + examples.sample(64).rows.read().tobytes())
         checkpoint = Checkpoint(self._session.checkpoints, signature.hexdigest())

@@ -78,7 +78,6 @@ def _initialised(module: nn.Conv1d | nn.Conv2d | nn.Linear) -> nn.Module:
     """He's scale, without which a deep net stalls. A layer without bias has batch norm to come."""
     if module.bias is not None:
         nn.init.kaiming_uniform_(module.weight, nonlinearity="relu")
-        nn.init.zeros_(module.bias)
     return module
 
 

@@ -149,8 +149,8 @@ def _learning_rate(design: Design, batch: int, *, is_adam: bool) -> float:
     """Batch norm bears a higher one; small batches and large nets need a lower."""
     if not is_adam:
         return (0.02 if design.classes else 0.005) * min(1, batch / 32)
-    peak, large = (0.01, 1e6) if design.batch_norms else (0.005, 1e5)
-    return peak * sqrt(min(2, batch / 128) * min(1, large / design.parameters))
+    large = 1e6 if design.batch_norms else 25_000
+    return 0.01 * sqrt(min(2, batch / 128) * min(1, large / design.parameters))
 
 
 def _augmented(recipe: Recipe, task: Task, settings: Cnn) -> Recipe:
