@@ -1,6 +1,6 @@
 """The layers of a neural net, as an `architecture:` list writes them."""
 
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar
 
 from pydantic import Field, PlainSerializer, PlainValidator
 

@@ -1,4 +1,4 @@
-"""The settings of the neural nets, and the `mlp`, `cnn` and `embeddings` steps of `lodeflow.yaml`."""
+"""The neural nets' settings, and the `mlp`, `cnn` and `embeddings` steps of `lodeflow.yaml`."""
 
 from collections.abc import Iterator, Mapping
 from numbers import Integral
@@ -115,7 +115,9 @@ class CnnSettings(ImageSettings):
         if self.fine_tune and not self.pretrained:
             raise ValueError(f"fine_tune needs weights to start from, as in `pretrained: {RESNET}`")
         if self.pretrained and not self.fine_tune and self.augment not in ("auto", "none"):
-            raise ValueError("A frozen net sees each image once, so augment needs `fine_tune: true`")
+            raise ValueError(
+                "A frozen net sees each image once, so augment needs `fine_tune: true`"
+            )
         return self
 
 

@@ -80,7 +80,9 @@ class Delivery:
 
     @cached_property
     def checksum_of_all(self) -> str:
-        return files.fingerprint([(file.name, checksum) for file, checksum in self.finished.items()])
+        return files.fingerprint(
+            [(file.name, checksum) for file, checksum in self.finished.items()]
+        )
 
     @property
     def settings_changed(self) -> bool:

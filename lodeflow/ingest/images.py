@@ -50,7 +50,9 @@ def load_images(
     unread = {checksum: file for file, checksum in wanted.items() if checksum not in held}
     failures: dict[str, str] = {}
     if _write(_decode(unread, dimensions, source.size, failures), draft := folder / "part.parquet"):
-        files.move_into_place(draft, part := delivery.home / "parts" / f"{files.checksum(draft)}.parquet")
+        files.move_into_place(
+            draft, part := delivery.home / "parts" / f"{files.checksum(draft)}.parquet"
+        )
         parts[part] = _index(part)
 
     unusable = {file: failures[wanted[file]] for file in wanted if wanted[file] in failures}
@@ -65,7 +67,9 @@ def load_images(
     counts = Counter(table["file"])
     loads = accounts.loads_table(
         [
-            accounts.Account(file.name, counts[file.name], 0, int(file in rejected), 0, checksum, [])
+            accounts.Account(
+                file.name, counts[file.name], 0, int(file in rejected), 0, checksum, []
+            )
             for file, checksum in wanted.items()
             if file in usable or file in rejected
         ]

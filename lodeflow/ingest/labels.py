@@ -4,9 +4,11 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from os.path import commonprefix
+from itertools import takewhile
 from pathlib import PurePosixPath
 from typing import NamedTuple
+
+from more_itertools import all_equal, ilen
 
 from lodeflow.ingest.text import File
 
@@ -54,5 +56,5 @@ def placements(files: Sequence[File], root: str) -> list[Placement]:
 def _from_the_fork(folders: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
     """Without the folders that all paths share. Where all are one, its last folder stays."""
     distinct = set(folders)
-    shared = len(commonprefix(list(distinct))) if distinct else 0
+    shared = ilen(takewhile(all_equal, zip(*distinct, strict=False)))
     return [path[max(0, shared - (len(distinct) == 1)) :] for path in folders]

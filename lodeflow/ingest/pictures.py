@@ -75,7 +75,9 @@ def read_idx_images(file: File, size: int) -> Iterator[Pixels]:
             values = _exactly(file, stream, prod(shape := (height, width, channels)))
             pixels = np.frombuffer(values, np.uint8).reshape(shape)
             if max(height, width) > size:
-                pixels = _shrunk(Image.fromarray(pixels.squeeze(2) if channels == 1 else pixels), size)
+                pixels = _shrunk(
+                    Image.fromarray(pixels.squeeze(2) if channels == 1 else pixels), size
+                )
             yield pixels
 
 

@@ -1,4 +1,4 @@
-"""The named nets, as lists of the same layers that a user may write. The output layer is left out."""
+"""The named nets, up to their output layer, as lists of the layers that a user may write too."""
 
 from collections.abc import Sequence
 from itertools import zip_longest

@@ -15,7 +15,9 @@ def augment(images: Tensor, *, crop: bool, flip: bool) -> Tensor:
 
     def lines(side: int) -> Tensor:
         reach = max(1, round(side * SHIFT)) * crop
-        return (torch.arange(side) + torch.randint(-reach, reach + 1, (count, 1))).clamp(0, side - 1)
+        return (torch.arange(side) + torch.randint(-reach, reach + 1, (count, 1))).clamp(
+            0, side - 1
+        )
 
     rows, columns = lines(height), lines(width)
     if flip:

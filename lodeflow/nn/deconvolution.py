@@ -64,7 +64,9 @@ def responses(network: Network, rows: Rows, choice: Choice | None) -> Iterator[R
     """By default, of the strongest maps of the first, a middle and the last convolution."""
     design = network.design
     if choice is None:
-        filtering = [p.name for p in design.placed if isinstance(p.layer, Conv | Inception | Residual)]
+        filtering = [
+            p.name for p in design.placed if isinstance(p.layer, Conv | Inception | Residual)
+        ]
         choice = {filtering[n]: () for n in (0, len(filtering) // 2, -1) if filtering}
     count = min(max(int(SEARCH_FLOPS / design.flops), LEAST_SEARCHED), MOST_SEARCHED, len(rows))
     names = [placed.name for placed in design.placed]

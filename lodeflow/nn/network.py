@@ -21,7 +21,7 @@ LEAST_ROWS_PER_PASS, MOST_ROWS_PER_PASS = 4, 4096
 
 
 class Network(nn.Module):
-    """It reads rows as they are stored: (n, columns), (n, channels, steps) or (n, h, w, channels)."""
+    """It reads rows as stored: (n, columns), (n, channels, steps) or (n, h, w, channels)."""
 
     centre: Tensor
     scale: Tensor
@@ -52,7 +52,8 @@ class Network(nn.Module):
 
     @property
     def output(self) -> Dense:
-        assert isinstance(last := self.layers[-1], Dense)
+        last = self.layers[-1]
+        assert isinstance(last, Dense)
         return last
 
     def fetch(self, rows: Rows, places: NDArray[np.intp]) -> Tensor:
@@ -69,7 +70,9 @@ class Network(nn.Module):
             images = nn.functional.interpolate(images, sides, mode="bilinear", antialias=shrinks)
         images = (images.expand(-1, channels, -1, -1) - self.centre).div_(self.scale)
         # With one channel the strides fit both layouts, and only these make oneDNN see the faster.
-        return images.permute(0, 2, 3, 1).contiguous().view(-1, *sides, channels).permute(0, 3, 1, 2)
+        return (
+            images.permute(0, 2, 3, 1).contiguous().view(-1, *sides, channels).permute(0, 3, 1, 2)
+        )
 
     def forward(self, batch: Tensor) -> Tensor:
         outputs: Tensor = self.layers(self.prepare(batch))

@@ -36,13 +36,18 @@ class _Cell(NamedTuple):
 def learning_curves(curve: pl.DataFrame) -> Picture:
     canvas = Image.new("RGB", (WIDTH, height := 360), "white")
     draw, (left, top, right, bottom) = ImageDraw.Draw(canvas), (64, 40, WIDTH - 30, height - 48)
-    series = {"training": (curve["train_loss"], BLUE), "validation": (curve["validation_loss"], ORANGE)}
+    series = {
+        "training": (curve["train_loss"], BLUE),
+        "validation": (curve["validation_loss"], ORANGE),
+    }
     series = {name: each for name, each in series.items() if each[0].count()}
     losses = np.concatenate([values.to_numpy() for values, _ in series.values()])
     low, high, last = 0.95 * losses.min(), 1.05 * losses.max() + 1e-6, curve["epoch"][-1]
 
     def point(epoch: float, loss: float) -> tuple[float, float]:
-        return left + (right - left) * epoch / last, bottom - (bottom - top) * (loss - low) / (high - low)
+        return left + (right - left) * epoch / last, bottom - (bottom - top) * (loss - low) / (
+            high - low
+        )
 
     for share in np.linspace(0, 1, 5):
         x, y = point(share * last, loss := low + share * (high - low))
@@ -120,7 +125,9 @@ def _sheet(cells: Sequence[_Cell], columns: int) -> bytes:
     for row, some in enumerate(rows):
         for column, (image, lines) in enumerate(some):
             left, top = MARGIN + column * pitch, MARGIN + row * row_height
-            scaled = ImageOps.pad(image.convert("RGB"), (side, side), Image.Resampling.NEAREST, "white")
+            scaled = ImageOps.pad(
+                image.convert("RGB"), (side, side), Image.Resampling.NEAREST, "white"
+            )
             canvas.paste(scaled, (left, top))
             for number, line in enumerate(lines):
                 draw.text((left, top + side + 3 + number * LINE), _cut(line, side), INK, FONT)

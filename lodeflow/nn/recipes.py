@@ -41,7 +41,9 @@ def fit_table(task: Task, settings: Mlp, seed: int, session: Session) -> Trained
     return _fit_in_steps(design, task, settings, seed, session, TABLE_STEPS)
 
 
-def fit_sequences(task: Task, settings: Cnn, seed: int, session: Session, items: int = 0) -> Trained:
+def fit_sequences(
+    task: Task, settings: Cnn, seed: int, session: Session, items: int = 0
+) -> Trained:
     """Rows are (channels, steps), oldest first. With `items`, the first channel numbers them."""
     sample = _sample(task.training)
     centre, scale = sample.mean((0, 2)), sample.std((0, 2))
@@ -64,7 +66,9 @@ def fit_images(task: Task, settings: Cnn, seed: int, session: Session) -> Traine
             larger = image_design(task, settings, growth)
             design = larger if larger.flops <= affordable else design
     epochs = _within(IMAGES_SEEN / rows, 3, 60)
-    recipe = _augmented(_recipe(design, rows, settings, seed, _image_batch(design, rows), epochs), task, settings)
+    recipe = _augmented(
+        _recipe(design, rows, settings, seed, _image_batch(design, rows), epochs), task, settings
+    )
     design.mirrors = recipe.flip
     return train(Network(design, seed), _watched(task, design, recipe, session), recipe, session)
 

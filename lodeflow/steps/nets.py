@@ -56,7 +56,9 @@ def as_fitted(
             "learning_curves": curve.drop("seconds"),
             "net_layers": layer_table(network.design.placed),
         },
-        chosen=trained.recipe.model_dump(exclude={"seed"}, exclude_none=True, exclude_defaults=True),
+        chosen=trained.recipe.model_dump(
+            exclude={"seed"}, exclude_none=True, exclude_defaults=True
+        ),
         notes=notes,
     )
 

@@ -73,7 +73,9 @@ def _all_fitted(images: list[Pixels], shape: tuple[int, ...]) -> Pixels:
     def fit(bounds: tuple[int, int]) -> list[Pixels]:
         return [fitted(image, shape) for image in images[slice(*bounds)]]
 
-    return np.stack([i for some in threads.pool().map(fit, threads.split(len(images))) for i in some])
+    return np.stack(
+        [i for some in threads.pool().map(fit, threads.split(len(images))) for i in some]
+    )
 
 
 def _blank(shape: tuple[int, ...]) -> Pixels:

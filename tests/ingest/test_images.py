@@ -55,7 +55,9 @@ def turned():
 )
 def test_however_a_picture_is_saved_it_has_the_same_pixels(tmp_path, content, expected):
     (path := tmp_path / "photo.JPG").write_bytes(content)
-    assert np.array_equal(pictures.read_picture(File(path, path.name), 256), np.atleast_3d(expected))
+    assert np.array_equal(
+        pictures.read_picture(File(path, path.name), 256), np.atleast_3d(expected)
+    )
 
 
 @pytest.mark.parametrize(
@@ -63,8 +65,16 @@ def test_however_a_picture_is_saved_it_has_the_same_pixels(tmp_path, content, ex
     [
         {"hat/1": ("hat", None), "shoe/red/1": ("shoe", None), "loose": (None, None)},
         {"2026/photos/hat/1": ("hat", None), "2026/photos/shoe/1": ("shoe", None)},
-        {"Train/hat/1": ("hat", "train"), "val/hat/2": ("hat", "validation"), "test/Hat/1": ("hat", "test")},
-        {"train/hat/1": ("hat", "train"), "train/cap/1": ("cap", "train"), "test/1": (None, "test")},
+        {
+            "Train/hat/1": ("hat", "train"),
+            "val/hat/2": ("hat", "validation"),
+            "test/Hat/1": ("hat", "test"),
+        },
+        {
+            "train/hat/1": ("hat", "train"),
+            "train/cap/1": ("cap", "train"),
+            "test/1": (None, "test"),
+        },
         {"train/1": ("train", None), "car/1": ("car", None)},
         {"hat/1": ("hat", None)},
     ],
@@ -135,7 +145,10 @@ def test_idx_files_pair_up_and_a_large_set_lies_on_disk(album, monkeypatch):
     assert isinstance(rows.array, np.memmap)
     assert np.array_equal(rows.read()[..., 0], images)
 
-    for content, message in ((idx(images[:3]), "2 labels for 3 images"), (idx(images)[:99], "cut short")):
+    for content, message in (
+        (idx(images[:3]), "2 labels for 3 images"),
+        (idx(images)[:99], "cut short"),
+    ):
         put(album.inbox, {"t10k-images-idx3-ubyte": content})
         with pytest.raises(LodeflowError, match=message):
             album.update()

@@ -53,7 +53,12 @@ def test_a_list_of_layers_comes_from_yaml_and_gets_its_relus(cli, tmp_path):
     rows = table(cli, file, "--input", "10x6x3", "--classes", 2)
     assert list(rows) == ["conv1", "batch_norm1", "relu1", "max_pool1", "dense1", "relu2", "output"]
     assert rows["max_pool1"]["output_shape"] == "5x3x8"
-    assert list(table(cli, "[{dense: 5}, tanh, {dense: 4}]")) == ["dense1", "tanh1", "dense2", "output"]
+    assert list(table(cli, "[{dense: 5}, tanh, {dense: 4}]")) == [
+        "dense1",
+        "tanh1",
+        "dense2",
+        "output",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -61,7 +66,10 @@ def test_a_list_of_layers_comes_from_yaml_and_gets_its_relus(cli, tmp_path):
     [
         (["vgg16", "--input", "28"], "max_pool5 (size 2) does not fit its input of 1x1x512"),
         (["[{dense: 5}, {conv: 3}]"], "conv1 (filters 3, size 3) does not fit its input of 5"),
-        (["[relu, {conv: {filter: 3}}]"], 'layer 2, conv.filter: there is no such setting. Did you mean "filters"'),
+        (
+            ["[relu, {conv: {filter: 3}}]"],
+            'layer 2, conv.filter: there is no such setting. Did you mean "filters"',
+        ),
         (["[maxpool]"], 'Did you mean "max_pool"'),
         (["[{conv: 0}]"], "conv.filters"),
         (["vg16"], 'Did you mean "vgg16"'),

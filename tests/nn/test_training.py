@@ -95,7 +95,9 @@ def test_a_time_budget_ends_the_schedule(monkeypatch):
 
 @pytest.mark.parametrize("optimizer", ["adam", "sgd"])
 def test_divergence_names_the_learning_rate(optimizer):
-    with pytest.raises(DivergedError, match=r"diverged in epoch 1.*`learning_rate`, which is 1e\+03"):
+    with pytest.raises(
+        DivergedError, match=r"diverged in epoch 1.*`learning_rate`, which is 1e\+03"
+    ):
         MLPClassifier(optimizer=optimizer, learning_rate=1000).fit(*MOONS)
 
 
@@ -130,7 +132,9 @@ def test_a_cnn_sorts_drawings_and_survives_saving(sorter, tmp_path):
     chances = sorter.predict_proba(OTHER_DRAWINGS[0])
     assert np.allclose(chances.sum(axis=1), 1)
     assert np.median(chances.max(axis=1)) > 0.95, "label smoothing must not show"
-    assert np.array_equal(pickle.loads(pickle.dumps(sorter)).predict_proba(OTHER_DRAWINGS[0]), chances)
+    assert np.array_equal(
+        pickle.loads(pickle.dumps(sorter)).predict_proba(OTHER_DRAWINGS[0]), chances
+    )
     sorter.save_weights(file := tmp_path / "net.safetensors")
     assert safetensors.numpy.load_file(file)["layers.conv1.weight"].shape == (16, 1, 3, 3)
     loaded = Network.load(sorter.network_.design, file.read_bytes(), "cpu")
@@ -138,7 +142,9 @@ def test_a_cnn_sorts_drawings_and_survives_saving(sorter, tmp_path):
 
 
 def test_a_named_net_takes_other_sizes_colours_and_floats():
-    images, others = (np.stack([x / 255] * 3, axis=3)[:, :, 1:] for x, _ in (DRAWINGS, OTHER_DRAWINGS))
+    images, others = (
+        np.stack([x / 255] * 3, axis=3)[:, :, 1:] for x, _ in (DRAWINGS, OTHER_DRAWINGS)
+    )
     net = CNNClassifier("lenet5", epochs=8).fit(images, DRAWINGS[1])
     assert net.network_.design.shape == (3, 32, 32)
     assert net.score(others, OTHER_DRAWINGS[1]) > 0.6

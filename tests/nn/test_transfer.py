@@ -65,7 +65,10 @@ def test_hog_tells_the_direction_of_edges():
     assert (upright.nonzero()[0].tolist(), lying.nonzero()[0].tolist()) == ([0], [4])
     images, kinds = drawings(150, side=24)
     features = hog_features(images // 100)
-    assert LogisticRegression().fit(features[:120], kinds[:120]).score(features[120:], kinds[120:]) > 0.8
+    assert (
+        LogisticRegression().fit(features[:120], kinds[:120]).score(features[120:], kinds[120:])
+        > 0.8
+    )
 
 
 def test_deconvolution_unpools_rectifies_and_transposes():
@@ -77,6 +80,8 @@ def test_deconvolution_unpools_rectifies_and_transposes():
     pooled, switches = nn.functional.max_pool2d(first(images).relu(), 2, return_indices=True)
     maps = second(pooled)
     signal = (maps == maps[:, 1].max()).float()
-    signal = nn.functional.max_unpool2d(nn.functional.conv_transpose2d(signal, second.weight), switches, 2)
+    signal = nn.functional.max_unpool2d(
+        nn.functional.conv_transpose2d(signal, second.weight), switches, 2
+    )
     expected = nn.functional.conv_transpose2d(signal.relu(), first.weight, padding=1)
     torch.testing.assert_close(reconstruct(with_two_way_relus(layers), images, 1), expected)

@@ -51,14 +51,23 @@ def album(tmp_path_factory):
     kinds[:15] = np.roll(kinds[:15], 1)  # some are in the wrong folder
     put(shop.inbox, {f"photos/{kinds[n]}/{n}.png": encoded(images[n]) for n in range(300)})
     images, kinds = drawings(9, side=40, seed=1)
-    put(shop.inbox, {f"new/{kinds[n]}-{n}.jpg": encoded(images[n] // 200 * 230, "jpeg") for n in range(9)})
+    put(
+        shop.inbox,
+        {f"new/{kinds[n]}-{n}.jpg": encoded(images[n] // 200 * 230, "jpeg") for n in range(9)},
+    )
     configure(
         shop,
         {"photos": PHOTOS, "new": {"kind": "images", "path": "data/inbox/new"}},
         sorter={"kind": "cnn", "input": "photos", "epochs": 10, "feature_maps": {"conv2": [0, 3]}},
         sorted={"kind": "score", "input": "new", "model": "sorter"},
         edges={"kind": "embeddings", "input": "photos", "image_size": 24},
-        classic={"kind": "svm", "input": "edges", "C": 10, "kernel": "linear", "class_weight": "none"},
+        classic={
+            "kind": "svm",
+            "input": "edges",
+            "C": 10,
+            "kernel": "linear",
+            "class_weight": "none",
+        },
         looks={"kind": "segments", "input": "edges", "k": 3},
     ).update()
     return shop
@@ -78,7 +87,9 @@ def test_a_version_holds_its_pictures_curve_and_layers(album):
     assert names == ["learning_curves.png", "filters.png", "deconvolution.png", "mistakes.png"]
     for name in names:
         assert len(Image.open(io.BytesIO(sorter.read_bytes(name))).getcolors(10**6)) > 20
-    assert album.sql("SELECT min(epoch), count(*) FILTER (is_kept) FROM learning_curves") == [(1, 1)]
+    assert album.sql("SELECT min(epoch), count(*) FILTER (is_kept) FROM learning_curves") == [
+        (1, 1)
+    ]
     assert album.sql("SELECT layer, output_shape FROM net_layers")[0] == ("conv1", "16x16x16")
 
 
@@ -110,7 +121,13 @@ def test_a_cnn_learns_from_the_order_of_events_before_each_rows_time(shop):
     configure(
         shop,
         {"clicks": CLICKS, "users": TABLE},
-        buyer={"kind": "cnn", "input": "users", "history": "clicks", "target": "buys", "epochs": 15},
+        buyer={
+            "kind": "cnn",
+            "input": "users",
+            "history": "clicks",
+            "target": "buys",
+            "epochs": 15,
+        },
         likely={"kind": "score", "input": "users", "history": "clicks", "model": "buyer"},
     ).update()
     scores = measured(shop, "buyer", "roc_auc")
@@ -148,10 +165,19 @@ def test_an_mlp_resumes_after_a_failure_and_beats_a_line(shop, monkeypatch):
     ("step", "message"),
     [
         ({"input": "t", "target": "y"}, "history: name the events"),
-        ({"input": "t", "target": "y", "history": "clicks", "augment": True}, "augment: this is for images"),
+        (
+            {"input": "t", "target": "y", "history": "clicks", "augment": True},
+            "augment: this is for images",
+        ),
         ({"input": "photos", "fine_tune": True}, "fine_tune needs weights"),
-        ({"input": "photos", "pretrained": "a/b", "architecture": "vgg16"}, "for `architecture: resnet18`"),
-        ({"input": "photos", "architecture": [{"dropout": 2}]}, "architecture: layer 1, dropout.rate"),
+        (
+            {"input": "photos", "pretrained": "a/b", "architecture": "vgg16"},
+            "for `architecture: resnet18`",
+        ),
+        (
+            {"input": "photos", "architecture": [{"dropout": 2}]},
+            "architecture: layer 1, dropout.rate",
+        ),
     ],
 )
 def test_settings_that_do_not_go_together_are_named(shop, step, message):
