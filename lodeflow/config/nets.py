@@ -6,9 +6,10 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
+from lodeflow.config import models
 from lodeflow.config.base import Settings, parse_duration
 from lodeflow.config.layers import Architecture, Count
-from lodeflow.config.models import HOW_TO_ADD_NN, ModelStep, has_nn_extra
+from lodeflow.config.models import HOW_TO_ADD_NN, ModelStep
 from lodeflow.config.steps import Node, Step
 
 RESNET = "timm/resnet18.a1_in1k"
@@ -147,7 +148,7 @@ class EmbeddingSettings(ImageSettings, DeviceSettings):
 
 
 def _needs_extra(what: str) -> Iterator[str]:
-    if not has_nn_extra():
+    if not models.has_nn_extra():
         yield f"kind: {what} needs PyTorch, so {HOW_TO_ADD_NN}."
 
 

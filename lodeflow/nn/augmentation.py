@@ -48,5 +48,5 @@ def mirrors_mislead(examples: Labelled) -> bool:
 
 
 def _shrunk(images: Tensor) -> Tensor:
-    sides = [min(side, TRIAL_SIDE) for side in images.shape[1:3]]
-    return nn.functional.adaptive_avg_pool2d(images.permute(0, 3, 1, 2).float(), (*sides,))
+    height, width = (min(side, TRIAL_SIDE) for side in images.shape[1:3])
+    return nn.functional.adaptive_avg_pool2d(images.permute(0, 3, 1, 2).float(), (height, width))

@@ -87,7 +87,7 @@ def responses(network: Network, rows: Rows, choice: Choice | None) -> Iterator[R
 
 def reconstruct(below: nn.Module, images: Tensor, map_number: int) -> Tensor:
     """Each image's strongest activation of one map of the last layer, sent back to its pixels."""
-    with torch.enable_grad():  # type: ignore[no-untyped-call]
+    with torch.enable_grad():
         images = images.detach().requires_grad_()
         peaks = below(images)[:, map_number].flatten(1).max(1).values
         return torch.autograd.grad(peaks.sum(), images)[0]

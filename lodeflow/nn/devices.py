@@ -37,7 +37,7 @@ def device_to_score_on(trained_on: str) -> torch.device:
 def has_bfloat16(device: torch.device) -> bool:
     """In hardware; emulated, it is slower than float32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     abilities = torch.cpu.get_capabilities()
     return device.type == "cpu" and any(map(abilities.get, ("avx512_bf16", "amx_bf16")))
 

@@ -94,7 +94,8 @@ class _Net(BaseEstimator):  # type: ignore[misc]
         count *= count >= LEAST_VALIDATION_ROWS and self.early_stopping
         is_held = np.zeros(len(truth), bool)
         is_held[order[np.linspace(0, len(order), count, endpoint=False, dtype=int)]] = True
-        return Task(*(examples.take(np.flatnonzero(side)) for side in (~is_held, is_held)), classes)
+        training, validation = (examples.take(np.flatnonzero(side)) for side in (~is_held, is_held))
+        return Task(training, validation, classes)
 
 
 class _Classifier(ClassifierMixin, _Net):  # type: ignore[misc]
@@ -220,7 +221,8 @@ class CNNClassifier(_Classifier):
 
 
 def _keep(estimator: _Net, arguments: dict[str, Any]) -> None:
-    vars(estimator).update({name: arguments[name] for name in arguments if name != "self"})
+    for name in arguments.keys() - {"self"}:
+        setattr(estimator, name, arguments[name])
 
 
 def _plain(value: object) -> object:

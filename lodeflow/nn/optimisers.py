@@ -44,7 +44,9 @@ class Optimiser:
             )
         else:
             sgd(
-                *(self._weights, gradients, [*self._means]),
+                self._weights,
+                gradients,
+                [*self._means],
                 foreach=True,
                 weight_decay=self._decay,
                 momentum=self._momentum,

@@ -72,7 +72,7 @@ class _Images:
     def stand_in(self, rows: pl.DataFrame) -> Points:
         shape = (THUMBNAIL_SIDE, THUMBNAIL_SIDE, self._channels)
         thumbnails = read_pixels(self._job.input, rows["checksum"], shape).read()
-        return thumbnails.reshape(len(rows), -1) / np.float32(255)
+        return (thumbnails.reshape(len(rows), -1) / 255).astype(np.float32)
 
 
 class _Histories:

@@ -32,7 +32,14 @@ DRAWINGS, OTHER_DRAWINGS = drawings(330), drawings(90, seed=1)
     [
         {"epochs": 15},
         {"activation": "tanh", "batch_size": "full", "epochs": 150, "learning_rate": 0.05},
-        {"activation": "sigmoid", "hidden_layer_sizes": 16, "epochs": 30, "learning_rate": 0.2},
+        {
+            "activation": "sigmoid",
+            "hidden_layer_sizes": 16,
+            "epochs": 30,
+            "learning_rate": 0.2,
+            "dropout": 0,
+            "weight_decay": 0,
+        },
         {"optimizer": "sgd", "batch_size": 1, "momentum": 0, "epochs": 5, "learning_rate": 0.1},
         {"optimizer": "sgd", "epochs": 25, "learning_rate": 0.1},
     ],

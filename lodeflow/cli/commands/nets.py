@@ -52,7 +52,8 @@ def net(
 
 
 def _as_written(architecture: str) -> object:
-    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
 
     is_file = architecture.lower().endswith((".yaml", ".yml", ".json"))
     if is_file and not Path(architecture).is_file():
