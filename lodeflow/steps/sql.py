@@ -15,6 +15,8 @@ ENDS_IN_AN_ORDER = re.compile(r"\border\s+by\b([^()]|\([^()]*\))*$", re.IGNORECA
 
 
 def run(job: Job[SqlStep]) -> Result:
+    assert job.scratch
+    path = job.scratch / "rows.parquet"
     with Database() as database:
         _expose_inputs(database, job)
         query = re.sub(r";\s*(--[^\n']*\s*)*$", "", job.step.query)
@@ -24,16 +26,16 @@ def run(job: Job[SqlStep]) -> Result:
             types = database.columns(f"FROM (\n{query}\n)")
             spans = [identifier(name) for name, kind in types.items() if kind == "INTERVAL"]
             days = ", ".join(f"epoch({span}) / 86400 AS {span}" for span in spans)
-            rows = database.frame(
-                f"SELECT *{f' REPLACE ({days})' * bool(spans)} FROM (\n{query}\n){order}"
+            rows = database.write_as_frame(
+                f"SELECT *{f' REPLACE ({days})' * bool(spans)} FROM (\n{query}\n){order}", path
             )
         except QueryError as error:
             raise ConfigError(
                 f"query: {error.cause}",
                 f"It must be one SELECT, and can read only its input: {listed(job.step.input)}.",
             ) from None
-    headline = f"{counted(len(rows), 'row')} of {counted(rows.width, 'column')}"
-    return Result({"rows": rows}, Summary(headline=headline))
+    headline = f"{counted(rows, 'row')} of {counted(len(types), 'column')}"
+    return Result({"rows": path}, Summary(headline=headline))
 
 
 def _expose_inputs(database: Database, job: Job[SqlStep]) -> None:

@@ -168,6 +168,31 @@ class Database:
         """Save a query's rows as Parquet."""
         self.execute(f"COPY (\n{sql}\n) TO {literal(path)} (FORMAT parquet)", parameters)
 
+    def write_as_frame(self, sql: str, path: Path) -> int:
+        """Save any query's rows in the types that `frame` gives, and count them."""
+        from pyarrow.parquet import ParquetWriter
+
+        rows = 0
+        with _translated():
+            batches = _fit_for_polars(self._connection.sql(sql)).to_arrow_reader(ROW_GROUP)
+            with ParquetWriter(path, batches.schema) as writer:
+                for batch in _with_duckdbs_errors(batches):
+                    writer.write_batch(batch)
+                    rows += len(batch)
+        return rows
+
+
+def _with_duckdbs_errors(batches: "pa.RecordBatchReader") -> Iterator["pa.RecordBatch"]:
+    """Arrow passes on only the words of an error that comes with a later row."""
+    try:
+        yield from batches
+    except OSError as error:
+        kinds = {
+            "Out of Memory": duckdb.OutOfMemoryException,
+            "INTERRUPT": duckdb.InterruptException,
+        }
+        raise kinds.get(str(error).split(" Error: ")[0], duckdb.Error)(str(error)) from None
+
 
 def _fit_for_polars(relation: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
     """Turn the columns for whose type Polars has no equal into text."""

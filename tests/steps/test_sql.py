@@ -55,3 +55,9 @@ def test_an_interval_becomes_its_days(shop):
         {"spans": {"kind": "sql", "input": "sales", "query": "SELECT INTERVAL 36 HOUR AS span"}}
     )
     assert shop.load(purchases(2)).sql("FROM steps.spans") == [(1.5,)]
+
+
+def test_a_fault_in_a_late_row_is_told_as_the_querys(shop):
+    text = "select if(n < 3e6, '1', 'x')::int from range(3000001) as t(n) -- order by n"
+    with pytest.raises(lf.LodeflowError, match="query: Could not convert string 'x'"):
+        query(shop, text)

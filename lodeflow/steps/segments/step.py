@@ -7,6 +7,7 @@ import polars as pl
 import safetensors.numpy
 from threadpoolctl import threadpool_limits
 
+from lodeflow import resources
 from lodeflow.cluster.arrays import NOISE, Floats, Ints
 from lodeflow.cluster.duplicates import distinct_rows
 from lodeflow.cluster.models import MODELS, Mixture
@@ -19,21 +20,25 @@ from lodeflow.steps.job import Job
 from lodeflow.steps.segments import assessment, identity, report, tables
 from lodeflow.steps.segments.methods import cluster
 from lodeflow.steps.segments.profiles import describe
+from lodeflow.store.database import Database
 from lodeflow.store.records import Summary
 from lodeflow.store.result import Result
 from lodeflow.store.version import Version
 from lodeflow.wording import counted
 
 MODEL = "model.safetensors"
+BYTES_PER_ROW, BYTES_PER_CELL = 300, 32
 CUSTOMER_FEATURES = ("recency_days", "frequency", "monetary")
 # On customers, silhouette alone would pick a useless 2.
 CUSTOMER_COUNTS, OTHER_COUNTS = (4, 8), (2, 10)
 
 
 def run(job: Job[SegmentsStep]) -> Result:
+    _require_memory(job.input)
     step, rows, noun = job.step, read_entities(job.input), _noun(job.input)
     with threadpool_limits(1):  # the libraries' sums, and so their results, vary with the threads
         preparation = _prepare(rows, job)
+        _require_memory(job.input, preparation.width)
         points = preparation.transform(rows.table)
         clustering = cluster(points, step, _counts(points, job))
         ranks = _ranks_by_size(clustering.labels, clustering.chosen.get("k", 0))
@@ -96,8 +101,11 @@ def run(job: Job[SegmentsStep]) -> Result:
 
 def assign(trained: Version, source: Version) -> Result:
     """The result of a `score` step: the stored segment of each row of `source`."""
-    rows, details = read_entities(source), trained.manifest.details
-    points = Preparation(**details["preparation"]).transform(rows.table)
+    details = trained.manifest.details
+    preparation = Preparation(**details["preparation"])
+    _require_memory(source, preparation.width)
+    rows = read_entities(source)
+    points = preparation.transform(rows.table)
     arrays = safetensors.numpy.load(trained.read_bytes(MODEL))
     model = MODELS[trained.manifest.parameters["method"]](
         **{name: for_kernels(array, array.dtype) for name, array in arrays.items()}
@@ -115,6 +123,18 @@ def assign(trained: Version, source: Version) -> Result:
     if outliers := int((segment == NOISE).sum()):
         headline += f", with {counted(outliers, 'outlier')}"
     return Result({"predictions": predictions.sort("entity")}, Summary(headline=headline))
+
+
+def _require_memory(source: Version, width: int = 0) -> None:
+    """Clustering holds every row. `width` is that of the prepared points, once it is known."""
+    with Database() as database:
+        ((rows,),) = database.rows(f"SELECT count(*) FROM ({source.sql()})")
+    cells = len(source.manifest.tables[source.manifest.main_table].columns) + width
+    resources.require_memory(
+        rows * (BYTES_PER_ROW + BYTES_PER_CELL * cells),
+        f"Segmenting {counted(rows, _noun(source))}",
+        "Choose fewer rows or columns in a `sql` step.",
+    )
 
 
 def _noun(source: Version) -> str:
