@@ -12,6 +12,7 @@ from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache
 from itertools import pairwise
+from threading import Lock
 from typing import Any, TypeVar
 
 from lodeflow import machine
@@ -28,6 +29,8 @@ VARIABLES = (
 T = TypeVar("T")
 
 _limit: int | None = None
+_blas_lock = Lock()
+_blas_limits: list[Any] = []  # each undoes to the one before it, and the first to none
 _own_pool: ContextVar[ThreadPoolExecutor | None] = ContextVar("own_pool", default=None)
 
 
@@ -105,6 +108,22 @@ def at_most(count: int) -> Iterator[None]:
             yield
         finally:
             _limit = before
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """For sums that must not vary with the threads. It lasts until the last such block ends."""
+    from threadpoolctl import threadpool_limits
+
+    # OpenMP's count is each thread's own, and BLAS's is shared.
+    with threadpool_limits(1, "openmp"):
+        with _blas_lock:
+            _blas_limits.append(threadpool_limits(1, "blas"))
+        try:
+            yield
+        finally:
+            with _blas_lock:
+                _blas_limits.pop().restore_original_limits()
 
 
 def _set_variable(name: str, value: str | None) -> None:

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import lodeflow as lf
 from lodeflow import machine, resources, threads
@@ -146,3 +147,17 @@ def test_pieces_side_by_side_have_a_thread_each_and_keep_their_order(tmp_path):
         assert spread(threads_of, range(9), side_by_side=2) == [(n, 1) for n in range(9)]
         with pytest.raises(ValueError, match="bad"):
             spread(threads_of, [1, "bad", "worse"], side_by_side=2)
+
+
+def test_blas_keeps_one_thread_until_the_last_step_that_needs_that_ends():
+    def counts():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    first, second = threads.one_blas_thread(), threads.one_blas_thread()
+    with threadpool_limits(2):
+        first.__enter__()
+        second.__enter__()
+        first.__exit__(None, None, None)
+        assert counts() == {1}
+        second.__exit__(None, None, None)
+        assert counts() == {2}

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 import safetensors.numpy
-from threadpoolctl import threadpool_limits
 
-from lodeflow import resources
+from lodeflow import resources, threads
 from lodeflow.cluster.arrays import NOISE, Floats, Ints
 from lodeflow.cluster.duplicates import distinct_rows
 from lodeflow.cluster.models import MODELS, Mixture
@@ -15,7 +14,7 @@ from lodeflow.cluster.validation import for_kernels
 from lodeflow.config.segments import MOST_SEGMENTS, SegmentsStep
 from lodeflow.errors import ConfigError, InputError, TooLittleDataError
 from lodeflow.learning.preparation import Preparation
-from lodeflow.steps.entities import Entities, named_columns, read_entities
+from lodeflow.steps.entities import Entities, default_features, named_columns, read_entities
 from lodeflow.steps.job import Job
 from lodeflow.steps.segments import assessment, identity, report, tables
 from lodeflow.steps.segments.methods import cluster
@@ -36,7 +35,7 @@ CUSTOMER_COUNTS, OTHER_COUNTS = (4, 8), (2, 10)
 def run(job: Job[SegmentsStep]) -> Result:
     _require_memory(job.input)
     step, rows, noun = job.step, read_entities(job.input), _noun(job.input)
-    with threadpool_limits(1):  # the libraries' sums, and so their results, vary with the threads
+    with threads.one_blas_thread():
         preparation = _prepare(rows, job)
         _require_memory(job.input, preparation.width)
         points = preparation.transform(rows.table)
@@ -142,13 +141,17 @@ def _noun(source: Version) -> str:
 
 
 def _prepare(rows: Entities, job: Job[SegmentsStep]) -> Preparation:
-    patterns = job.step.features or (CUSTOMER_FEATURES if _noun(job.input) == "customer" else ["*"])
+    own = default_features(job.input)
+    usual = CUSTOMER_FEATURES if _noun(job.input) == "customer" else ["*"]
+    patterns = job.step.features or own or usual
     if rows.id_column in patterns:
         raise ConfigError(f'features: "{rows.id_column}" is the id, which is never a feature.')
     columns = [name for name in named_columns(rows.table, patterns) if name != rows.id_column]
     # A column that is named in full is meant, whatever it looks like.
-    doubtful = set(columns) - set(patterns) if _noun(job.input) == "row" else set()
-    return Preparation.fit(rows.table, columns, maybe_ids=doubtful, components=job.step.components)
+    doubtful = set(columns) - set(patterns) if _noun(job.input) == "row" and not own else set()
+    return Preparation.fit(
+        rows.table, columns, maybe_ids=doubtful, one_unit=bool(own), components=job.step.components
+    )
 
 
 def _counts(points: Floats, job: Job[SegmentsStep]) -> Sequence[int]:
