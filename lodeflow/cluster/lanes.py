@@ -7,6 +7,7 @@ Numba's cache does not see an edit to this file: delete the kernels' `__pycache_
 import math
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -95,8 +96,8 @@ def _llvm(name: str) -> Callable[..., Any]:
     return emit
 
 
-def _select(builder: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
-    return builder.select(builder.fcmp_ordered("<", left, right), then, otherwise)
+def _select(builder: Any, left: Any, right: Any, then: Any, otherwise: Any, test: str = "<") -> Any:
+    return builder.select(builder.fcmp_ordered(test, left, right), then, otherwise)
 
 
 def _load(_: Any, array: Any, offset: Any) -> Any:
@@ -282,6 +283,11 @@ root: Any = intrinsic(lambda _, squares: _lanewise(_llvm("sqrt"), squares))
 power_of_two: Any = intrinsic(lambda _, exponents: _lanewise(_power_of_two, exponents))
 multiply_add: Any = intrinsic(
     lambda _, left, right, total: _lanewise(_llvm("fmuladd"), left, right, total)
+)
+if_at_most: Any = intrinsic(
+    lambda _, left, right, then, otherwise: _lanewise(
+        partial(_select, test="<="), left, right, then, otherwise
+    )
 )
 if_less: Any = intrinsic(
     lambda _, left, right, then, otherwise: _lanewise(_select, left, right, then, otherwise)

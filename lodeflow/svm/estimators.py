@@ -27,7 +27,7 @@ from lodeflow.svm import fitting
 from lodeflow.svm.linear import LinearSpace
 from lodeflow.svm.machine import Machine, as_points
 from lodeflow.svm.precomputed import Table, refuse_non_kernel
-from lodeflow.svm.smo import Gram, Problem, Settings
+from lodeflow.svm.problem import Gram, Problem, Settings
 from lodeflow.svm.space import Kernel, Points, Space
 
 __all__ = ["SVC", "SVR"]
@@ -128,7 +128,7 @@ class _SupportVectorMachine(BaseEstimator):  # type: ignore[misc]
 
     def _settings(self, rows: int) -> Settings:
         limit = max(MOST_STEPS, MOST_STEPS_PER_ROW * rows) if self.max_iter < 0 else self.max_iter
-        return Settings(float(self.tol), bool(self.shrinking), int(limit))
+        return Settings(float(self.tol), bool(self.shrinking), int(limit), self.cache_size * 2**20)
 
     def _listening(self) -> AbstractContextManager[None]:
         return progress.listening(_Printer()) if self.verbose else nullcontext()
@@ -142,13 +142,13 @@ class _SupportVectorMachine(BaseEstimator):  # type: ignore[misc]
         self.shape_fit_ = getattr(given, "shape", points.shape[:1])
         self.support_, self.n_support_ = fit.support.astype(np.int32), fit.counts.astype(np.int32)
         self.support_vectors_ = np.empty((0, 0)) if is_table else points[fit.support]
-        self.dual_coef_ = fit.coefficients
-        if sparse.issparse(points):
-            self.dual_coef_ = sparse.csr_array(fit.coefficients)
-        self.intercept_ = np.array([solution.intercept for solution in solutions])
+        sign = -1 if len(fit.counts) == 2 else 1  # of two classes, the second is the positive one
+        coefficients, sigmoids = sign * fit.coefficients, sigmoids * [1, sign]
+        self.dual_coef_ = sparse.csr_array(coefficients) if sparse.issparse(points) else coefficients
+        self.intercept_ = sign * np.array([solution.intercept for solution in solutions])
         vectors = fit.support if is_table else self.support_vectors_
         self.machine_ = Machine(
-            kernel, vectors, fit.counts, fit.coefficients, self.intercept_, sigmoids
+            kernel, vectors, fit.counts, coefficients, self.intercept_, sigmoids
         )
         if isinstance(gram, LinearSpace):  # it was solved around its centre
             self.intercept_ -= np.einsum("ij,j", self.machine_.normals, gram.centre)

@@ -12,7 +12,8 @@ from lodeflow import progress
 from lodeflow.cluster.arrays import Bools, Floats, Ints
 from lodeflow.svm.calibration import fit_sigmoid
 from lodeflow.svm.sharing import share
-from lodeflow.svm.smo import Gram, Problem, Settings, Solution, Solver
+from lodeflow.svm.problem import Gram, Problem, Settings, Solution
+from lodeflow.svm.smo import Solver
 
 FOLDS = 5
 FEWEST_ROWS_TO_SHARE = 300  # in a problem; below, Python's share of the work keeps a thread waiting
@@ -37,8 +38,8 @@ def pair_problems(labels: Ints, classes: int, costs: Floats) -> list[Problem]:
     problems = []
     for first, second in combinations(members, 2):
         rows = np.concatenate([first, second])
-        signs = np.full(len(rows), 1.0 if classes == 2 else -1.0)
-        signs[: len(first)] *= -1
+        signs = np.ones(len(rows))
+        signs[len(first) :] = -1
         bounds = signs * costs[rows]
         problems.append(Problem(rows, signs, np.minimum(bounds, 0), np.maximum(bounds, 0)))
     return problems

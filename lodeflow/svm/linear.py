@@ -4,11 +4,16 @@ import numpy as np
 from numba import njit
 
 from lodeflow.cluster.arrays import Floats, Ints
-from lodeflow.svm.space import Space
+from lodeflow.svm.space import Kernel, Points, Space
 from lodeflow.svm.tile_kernel import Rows
 
 
 class LinearSpace(Space):
+    def __init__(self, kernel: Kernel, points: Points) -> None:
+        super().__init__(kernel, points)
+        # Sums cost next to nothing, so neither large blocks nor a cache would pay.
+        self.is_lazy = self.is_dear = False
+
     def normal(self, picked: Ints, weights: Floats) -> Floats:
         """The weighted sum of some sources. Their centre drops out, as the weights sum to zero."""
         normal = np.zeros(self.width)
@@ -27,10 +32,10 @@ def _add_rows(rows: Rows, picked: Ints, weights: Floats, normal: Floats) -> None
         weight = weights[place]
         if len(rows.starts):
             for entry in range(rows.starts[row], rows.starts[row + 1]):
-                normal[rows.columns[entry]] += weight * rows.values[entry]
+                normal[rows.columns[entry]] += weight * rows.values[0, entry]
         else:
             for column in range(rows.width):
-                normal[column] += weight * rows.values[np.uint64(row * rows.width + column)]
+                normal[column] += weight * rows.values[row, column]
 
 
 @njit(nogil=True, cache=True, fastmath={"reassoc", "contract"})
@@ -39,8 +44,8 @@ def _project(rows: Rows, wanted: Ints, normal: Floats, sums: Floats) -> None:
         total = 0.0
         if len(rows.starts):
             for entry in range(rows.starts[row], rows.starts[row + 1]):
-                total += normal[rows.columns[entry]] * rows.values[entry]
+                total += normal[rows.columns[entry]] * rows.values[0, entry]
         else:
             for column in range(rows.width):
-                total += normal[column] * rows.values[np.uint64(row * rows.width + column)]
+                total += normal[column] * rows.values[row, column]
         sums[place] = total

@@ -1,14 +1,14 @@
 """A kernel that is given as a matrix, and the check that the matrix is one."""
 
 import numpy as np
-from numba import njit
 from scipy.linalg import lapack
 from sklearn.utils import gen_batches
 
 from lodeflow.cluster.arrays import Floats, Ints
 from lodeflow.errors import InputError
-from lodeflow.svm.space import SINGLE_ROUNDING, padded
-from lodeflow.svm.tile_kernel import Reals
+from lodeflow.svm import stored
+from lodeflow.svm.space import SINGLE_ROUNDING
+from lodeflow.svm.tile_kernel import Lines, Reals
 
 ROWS_FACTORED = 1024
 KRYLOV_STEPS = 12
@@ -19,7 +19,7 @@ ROUNDING_ALLOWED = 1e-5
 class Table:
     """Serves the solver as a `Space` does."""
 
-    cost = 16.0
+    is_lazy = is_dear = False
 
     def __init__(self, matrix: Floats) -> None:
         self._matrix = matrix
@@ -27,29 +27,13 @@ class Table:
         self.single_error = SINGLE_ROUNDING * self.largest + 1e-30
 
     def block(self, rows: Ints, single: bool) -> Reals:
-        block = np.zeros((len(rows), padded(len(rows))), np.float32 if single else np.float64)
-        _gather(self._matrix, rows, block)
-        return block
+        return stored.block(self._matrix, rows, rows, np.float32 if single else np.float64)
+
+    def lines(self, rows: Ints, single: bool) -> Lines:
+        return Lines.whole(self.block(rows, single))
 
     def sums(self, picked: Ints, weights: Floats, wanted: Ints, single: bool) -> Floats:
-        sums = np.zeros(len(wanted))
-        _add_lines(self._matrix, picked, weights, wanted, sums)
-        return sums
-
-
-@njit(nogil=True, cache=True)
-def _gather(matrix: Floats, rows: Ints, block: Reals) -> None:
-    for line, row in enumerate(rows):
-        for place, column in enumerate(rows):
-            block[line, place] = matrix[row, np.uint64(column)]
-
-
-@njit(nogil=True, cache=True)
-def _add_lines(matrix: Floats, picked: Ints, weights: Floats, wanted: Ints, sums: Floats) -> None:
-    for line, row in enumerate(picked):
-        weight = weights[line]
-        for place, column in enumerate(wanted):
-            sums[place] += weight * matrix[row, np.uint64(column)]
+        return stored.sums(self._matrix, picked, weights)[wanted]
 
 
 def refuse_non_kernel(matrix: Floats) -> None:

@@ -1,12 +1,11 @@
-"""The solver: SMO on blocks of the worst violators, checked in double precision.
+"""The solver: SMO on blocks of violators, checked in double precision.
 
 Each pass descends on a shrinking set of rows, in single precision where that is safe. It then
-brings every row's residual up to date in double precision, and only those decide when to stop.
+catches up on the rows that it set aside, and recomputes the residuals that decide when to stop.
 """
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -14,61 +13,38 @@ from lodeflow.cluster.arrays import Floats, Ints
 from lodeflow.errors import InputError
 from lodeflow.svm import smo_kernel
 from lodeflow.svm.face_kernel import cross_face
+from lodeflow.svm.problem import Gram, Problem, Settings, Solution
 from lodeflow.svm.smo_kernel import Aim, Dual
-from lodeflow.svm.tile_kernel import Reals
+from lodeflow.svm.survey import Survey
+from lodeflow.svm.view import View
 
 BLOCK = 512
-LARGEST_WHOLE = 1024  # so few rows make one block
-BLOCK_SHARE = 0.1  # of its violation, at which a block gives way to the next
-STEPS_PER_ROW = 20  # a block that needs more is stiff, and gets Newton steps
+ROWS_PER_BLOCK_ROW = 12
+MILD_SHARE = 0.75
+LARGEST_WHOLE = 768  # so few rows make one block
+LARGEST_LAZY = 4096  # and so many, if only the lines in use are computed
+FEWEST_LAZY = 200
+LAZY_STEPS_PER_ROW = 8
+# Of the violation, at which a block gives way to the next. A lazy one has more rows to move.
+BLOCK_SHARE, LAZY_SHARE = 0.1, 0.3
+SHRINK_SHARE = 0.875  # rows are set aside when no more than this share would stay
+
+# A block or a problem that needs more steps is stiff, and from then on gets Newton steps.
+STIFF_STEPS_PER_ROW = 20
 NEWTON_TURNS = 20
-FEWEST_FOR_SINGLE = 200
+LARGEST_FACE = 1536
+
+FEWEST_FOR_SINGLE = 600
 LARGEST_SINGLE_ERROR = 0.01  # in one term of a residual, relative to the targets
+SINGLE_RESOLUTION = 1e-5  # of a pass's first violation
 SINGLE_PASSES = 12
-SINGLE_MARGIN = 0.97  # of the tolerance, so that the check in double precision seldom fails
+AUDIT_MARGIN = 0.05
+PROBES = 32
+DRIFT_SAFETY = 16
+
 DOUBLE_ROUNDING = 2.0**-52
 # Of sum|b| times the largest kernel value. That is (diameter of the data / margin width)².
 LARGEST_HARD_WEIGHT = 1e12
-
-
-class Gram(Protocol):
-    """The kernel values among the training rows."""
-
-    @property
-    def cost(self) -> float: ...
-    @property
-    def largest(self) -> float: ...
-    @property
-    def single_error(self) -> float: ...
-    def block(self, rows: Ints, single: bool) -> Reals: ...
-    def sums(self, picked: Ints, weights: Floats, wanted: Ints, single: bool) -> Floats: ...
-
-
-class Problem(NamedTuple):
-    """The dual that `smo_kernel` describes, on some rows of a `Gram`."""
-
-    rows: Ints
-    targets: Floats
-    lower: Floats
-    upper: Floats
-    epsilon: float = 0.0
-
-
-class Settings(NamedTuple):
-    tolerance: float
-    shrinking: bool
-    most_steps: int
-
-
-class Solution(NamedTuple):
-    coefficients: Floats
-    outputs: Floats  # the decision value of each row
-    intercept: float
-    square_norm: float
-    objective: float
-    duality_gap: float
-    violation: float
-    steps: int
 
 
 class Solver:
@@ -77,135 +53,167 @@ class Solver:
     def __init__(
         self, gram: Gram, problem: Problem, settings: Settings, pulse: Callable[[float], None]
     ) -> None:
-        self._gram, self._rows, self._settings, self._pulse = gram, problem.rows, settings, pulse
-        _, targets, lower, upper, epsilon = problem
-        self._dual = Dual(targets, lower, upper, epsilon, np.zeros(len(targets)), targets.copy())
-        self._everyone = np.arange(len(targets))
-        self._steps, self._is_stiff, self._is_hard = 0, False, False
-        self._survey(self._everyone)
-        self._spread = self._violation
-        dearest = max(float(upper.max()), -float(lower.min()))
-        self._is_hard = dearest == math.inf
-        self._may_drown = (
-            DOUBLE_ROUNDING * gram.largest * dearest * len(targets) > 1e-3 * settings.tolerance
-        )
+        rows, targets, lower, upper, epsilon = problem
+        self._gram, self._settings, self._pulse = gram, settings, pulse
+        self._view = View(gram, rows, settings.cache_bytes)
+        self._dual = Dual(targets, lower, upper, epsilon, np.zeros(len(rows)), targets.copy())
+        self._everyone = np.arange(len(rows))
+        self._first = Survey(self._dual, self._everyone)
+        self._steps, self._drift, self._is_stiff = 0, 0.0, False
+        self._dearest, spread = max(float(upper.max()), -float(lower.min())), self._first.violation
         self._single = (
-            len(targets) >= FEWEST_FOR_SINGLE
-            and gram.single_error * dearest < LARGEST_SINGLE_ERROR * self._spread
-            and all(1e-9 < size < 1e9 for size in (gram.largest, self._spread, dearest))
+            len(rows) >= FEWEST_FOR_SINGLE
+            and gram.single_error * self._dearest < LARGEST_SINGLE_ERROR * spread
+            and all(1e-9 < size < 1e9 for size in (gram.largest, spread, self._dearest))
         )
-        self._tolerance = max(settings.tolerance, 8 * DOUBLE_ROUNDING * np.abs(targets).max())
-        self._floor = self._tolerance
+        self._floor = max(settings.tolerance, 8 * DOUBLE_ROUNDING * float(np.abs(targets).max()))
+        self._tolerance = self._floor
 
     def solve(self) -> Solution:
-        dual, passes = self._dual, 0
-        while self._is_unfinished(self._tolerance):
-            coefficients, residuals = dual.coefficients.copy(), dual.residuals.copy()
-            steps = self._steps
-            current = self._descend()
-            if self._single or len(current) < len(self._everyone):
-                stale = self._everyone if self._single else np.delete(self._everyone, current)
-                fall = self._fall(self._everyone, dual.coefficients - coefficients, stale, False)
-                dual.residuals[stale] = residuals[stale] - fall
-            self._survey(self._everyone)
-            if self._steps == steps and not self._single:
+        dual, survey, passes = self._dual, self._first, 0
+        while self._is_unfinished(survey, self._tolerance):
+            steps, passes = self._steps, passes + 1
+            for rows, coefficients in self._descend(survey):
+                moves = dual.coefficients - coefficients
+                dual.residuals[rows] -= self._view.fall(self._everyone, moves, rows, self._single)
+            self._view.forget()
+            if self._single and passes < SINGLE_PASSES and self._steps > steps:
+                self._audit()
+            elif self._single:
+                self._single = False
+                self._recompute(self._everyone)
+            elif self._steps == steps:
                 break
-            passes += 1
-            self._single &= passes < SINGLE_PASSES and self._steps > steps
-        intercept, *figures = smo_kernel.assess(dual, (self._best_gain + self._least_loss) / 2)
-        outputs = dual.targets - dual.residuals + intercept
-        square, objective, gap = figures
-        violation = max(self._violation, 0)
+            survey = Survey(dual, self._everyone)
+        intercept, square, objective, gap = smo_kernel.assess(dual, survey.middle)
+        outputs, violation = dual.targets - dual.residuals + intercept, max(survey.violation, 0)
         return Solution(
             dual.coefficients, outputs, intercept, square, objective, gap, violation, self._steps
         )
 
-    def _descend(self) -> Ints:
-        """Improve blocks until the active rows look optimal, and return those rows."""
-        active, block, first_violation = self._everyone, self._everyone[:0], self._violation
-        # Single precision resolves only so much of a violation before it needs the check.
-        floor = 1e-5 * first_violation if self._single else 0
-        margin = SINGLE_MARGIN if self._single else 1
-        while self._is_unfinished(goal := max(margin * self._tolerance, floor)):
-            self._pulse(math.log(self._spread / self._violation, self._spread / goal))
+    def _descend(self, survey: Survey) -> list[tuple[Ints, Floats]]:
+        """Improve blocks until the active rows look optimal.
+
+        Return the rows that were set aside, each lot with the coefficients that it last saw.
+        """
+        block, set_aside, largest_lazy = self._everyone[:0], [], LARGEST_LAZY
+        floor = SINGLE_RESOLUTION * survey.violation if self._single else 0
+        # Going a little further is cheaper than failing the audit, if it has failed or is large.
+        margin = AUDIT_MARGIN * self._tolerance if len(survey.rows) > LARGEST_LAZY else 0
+        margin = min(max(margin, 2 * self._drift), self._tolerance / 2)
+        while self._is_unfinished(survey, goal := max(self._tolerance - margin, floor)):
+            self._report(survey)
             if self._settings.shrinking and self._steps:
-                active = self._shrink(active)
-            block = active if len(active) <= LARGEST_WHOLE else self._choose(active, block)
-            steps = self._steps
-            self._improve(block, active, goal)
-            self._survey(active)
+                stays = survey.violators()
+                if np.count_nonzero(stays) <= SHRINK_SHARE * len(stays):
+                    set_aside.append((survey.rows[~stays], self._dual.coefficients.copy()))
+                    survey = Survey(self._dual, survey.rows[stays])
+            active, steps = survey.rows, self._steps
+            self._is_stiff |= steps > 2 * STIFF_STEPS_PER_ROW * len(self._everyone)
+            if self._is_lazy and FEWEST_LAZY <= len(active) <= largest_lazy:
+                self._improve(block := active, survey, goal, lazily=True)
+                largest_lazy = int(SHRINK_SHARE * len(active))  # the same again would waste lines
+            elif len(active) <= LARGEST_WHOLE:
+                self._improve(block := active, survey, goal, lazily=False)
+            else:
+                self._view.focus(active, self._single)
+                block = self._choose(survey, block)
+                lazily = self._is_lazy and len(block) > BLOCK
+                share = LAZY_SHARE if lazily else BLOCK_SHARE
+                self._improve(block, survey, max(goal, share * survey.violation), lazily)
+            survey = Survey(self._dual, active)
             if self._steps == steps:
                 break
-        return active
+        return set_aside
 
-    def _is_unfinished(self, goal: float) -> bool:
-        return self._violation >= goal and self._steps < self._settings.most_steps
+    @property
+    def _is_lazy(self) -> bool:
+        return self._gram.is_lazy and not self._is_stiff  # Newton steps need the whole block
 
-    def _survey(self, rows: Ints) -> None:
-        self._gains, self._losses = np.empty(len(rows)), np.empty(len(rows))
-        extremes = smo_kernel.slopes(self._dual, rows, self._gains, self._losses)
-        self._best_gain, self._least_loss = extremes
-        self._violation = self._best_gain - self._least_loss
+    def _is_unfinished(self, survey: Survey, goal: float) -> bool:
+        return survey.violation >= goal and self._steps < self._settings.most_steps
 
-    def _shrink(self, active: Ints) -> Ints:
-        """Set aside the rows at a bound that form no violating pair."""
-        stays = (self._gains >= self._least_loss) | (self._losses <= self._best_gain)
-        if np.count_nonzero(stays) == len(active):
-            return active
-        self._gains, self._losses = self._gains[stays], self._losses[stays]
-        return active.compress(stays)
+    def _report(self, survey: Survey) -> None:
+        """Rounds get cheaper as rows are set aside, and the violation falls only near the end."""
+        spread = self._first.violation
+        closed = math.log(max(spread / survey.violation, 1), 2 + spread / self._tolerance)
+        moved = self._steps / (self._steps + len(self._everyone) / 2)
+        self._pulse(max(closed, moved))
 
-    def _choose(self, active: Ints, previous: Ints) -> Ints:
-        """The last block's free rows, which would otherwise zigzag, and the worst violators."""
-        dual = self._dual
-        values = dual.coefficients[previous]
-        is_free = (dual.lower[previous] < values) & (values < dual.upper[previous]) & (values != 0)
-        kept = previous[is_free][: BLOCK // 2]
-        places = np.searchsorted(active, kept)
-        self._gains[places], self._losses[places] = -np.inf, np.inf
-        half = (BLOCK - len(kept)) // 2
-        rising = np.argpartition(-self._gains, half)[:half]
-        falling = np.argpartition(self._losses, half)[:half]
-        fresh = np.setdiff1d(np.concatenate([rising, falling]), places)
-        return np.concatenate([active[fresh], kept])
+    def _choose(self, survey: Survey, previous: Ints) -> Ints:
+        """Violators, and the last block's free rows, which would otherwise zigzag."""
+        size, mild_share = len(survey.rows) // ROWS_PER_BLOCK_ROW, MILD_SHARE
+        if self._view.is_cached:  # each new row then costs a whole line
+            size, mild_share = min(max(size, BLOCK // 4), BLOCK), 0
+        else:
+            size = min(max(size, BLOCK), LARGEST_LAZY) if self._is_lazy else BLOCK
+        if self._is_stiff and len(kept := self._dual.free(survey.rows)) <= LARGEST_FACE:
+            size = len(kept) + BLOCK // 2
+        else:
+            kept = self._dual.free(previous)[: size // 2]
+        return np.concatenate([survey.choose(size - len(kept), mild_share, kept), kept])
 
-    def _improve(self, block: Ints, active: Ints, goal: float) -> None:
-        """Optimise the block, and update the active rows' residuals."""
-        dual, is_whole = self._dual, block is active
-        before, drops = dual.coefficients[block], np.zeros(len(block))
-        matrix = self._gram.block(self._rows[block], self._single and not self._is_stiff)
-        goal = goal if is_whole else max(goal, BLOCK_SHARE * self._violation)
+    def _improve(self, block: Ints, survey: Survey, goal: float, lazily: bool) -> None:
+        """Optimise the block, and update the residuals of the survey's rows."""
+        dual, before, drops = self._dual, self._dual.coefficients[block], np.zeros(len(block))
+        lines = self._view.lines(block, self._single and not self._is_stiff, lazily)
         for _ in range(NEWTON_TURNS):
             left = self._settings.most_steps - self._steps
-            aim = Aim(max(goal, self._tolerance / 2), STEPS_PER_ROW * len(block), left)
-            steps, is_done = smo_kernel.optimise(dual, block, matrix, aim, drops)
+            left = min(left, LAZY_STEPS_PER_ROW * len(block)) if lazily else left
+            patience = len(block) * (1 if self._is_stiff else STIFF_STEPS_PER_ROW)
+            aim = Aim(max(goal, self._tolerance / 2), patience, left, survey.middle)
+            steps, is_done = smo_kernel.optimise(dual, block, lines, aim, drops)
             self._steps += steps
             if is_done or steps == left:
                 break
             self._is_stiff = True
-            if matrix.dtype == np.float32:
+            if lazily or lines.matrix.dtype == np.float32:
                 break
-            cross_face(dual, block, matrix, drops)
+            cross_face(dual, block, lines.matrix, drops)
             self._watch_rounding()
+            self._report(survey)
         self._watch_rounding()
-        if not is_whole:
-            drops = self._fall(block, dual.coefficients[block] - before, active, self._single)
-        dual.residuals[active] -= drops
+        if block is not survey.rows:
+            moves = dual.coefficients[block] - before
+            drops = self._view.fall(block, moves, survey.rows, self._single)
+        dual.residuals[survey.rows] -= drops
 
-    def _fall(self, moved: Ints, moves: Floats, rows: Ints, single: bool) -> Floats:
-        """How far the residuals of `rows` fall when the coefficients of `moved` change."""
-        changed = moves.nonzero()[0]
-        return self._gram.sums(self._rows[moved[changed]], moves[changed], self._rows[rows], single)
+    def _audit(self) -> None:
+        """Recompute each residual that single precision's drift could make the worst violator.
+
+        The drift is measured, on the worst violators and on rows spread over the rest.
+        """
+        dual = self._dual
+        probes = Survey(dual, self._everyone).choose(PROBES)
+        probes = np.union1d(probes, self._everyone[:: len(self._everyone) // PROBES + 1])
+        self._drift = max(self._drift, self._recompute(probes))
+        # A far outlier errs more than any probe, but only in the few terms of its neighbours.
+        outlying = self._gram.single_error * np.abs(dual.coefficients).max()
+        is_near = Survey(dual, self._everyone).within(DRIFT_SAFETY * self._drift + outlying)
+        if 4 * self._drift > self._tolerance:  # so much would show in the objective too
+            is_near |= dual.coefficients != 0
+        is_near[probes] = False
+        if len(near := is_near.nonzero()[0]):
+            self._drift = max(self._drift, self._recompute(near))
+
+    def _recompute(self, rows: Ints) -> float:
+        """Compute residuals anew in double precision, and return the largest correction."""
+        dual = self._dual
+        exact = dual.targets[rows] - self._view.fall(self._everyone, dual.coefficients, rows, False)
+        correction = float(np.abs(exact - dual.residuals[rows]).max())
+        dual.residuals[rows] = exact
+        return correction
 
     def _watch_rounding(self) -> None:
         """Huge coefficients drown the residuals in rounding, and then there is no going on."""
-        if not self._may_drown:
+        largest = self._gram.largest
+        if DOUBLE_ROUNDING * largest * self._dearest * len(self._everyone) < self._floor:
             return
-        sizes = np.abs(self._dual.coefficients) * self._gram.largest
-        if self._is_hard and not sizes.sum() < LARGEST_HARD_WEIGHT * self._spread / 2:
+        sizes = np.abs(self._dual.coefficients) * largest
+        is_boundless = not sizes.sum() < LARGEST_HARD_WEIGHT * self._first.violation / 2
+        if self._dearest == math.inf and is_boundless:
             raise InputError(
                 "A hard margin (C=inf) has no solution: with this kernel the data is not "
-                "separable, "
-                "or only by a millionth of its extent. Give C a finite value."
+                "separable, or only by a millionth of its extent. Give C a finite value."
             )
         self._tolerance = max(self._floor, DOUBLE_ROUNDING * math.sqrt(np.square(sizes).sum()))

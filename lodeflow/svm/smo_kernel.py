@@ -2,20 +2,19 @@
 
 Classification and regression are one problem here. With a signed coefficient b for each row:
 maximise  targets·b - epsilon·|b| - b·K·b / 2,  where lower <= b <= upper and sum(b) = 0.
+Pairs are chosen as LIBSVM chooses them, with ties going to the last row.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from lodeflow.cluster.arrays import Floats, Ints
 from lodeflow.cluster.lanes import (
     allocating,
-    at_most,
-    first_lane,
+    if_at_most,
     if_less,
     inner,
-    lane_of,
     largest,
     like,
     load_line,
@@ -23,8 +22,9 @@ from lodeflow.cluster.lanes import (
     store,
     width_of,
 )
-from lodeflow.svm.tile_kernel import Reals
+from lodeflow.svm.tile_kernel import Lines, Reals, line_of
 
+GAIN, LOSS, DIAGONAL, PLACE = range(4)  # the lines of a block's working array
 SNAP = 1 + 1e-13  # a coefficient this close to its bound has reached it
 
 
@@ -36,6 +36,11 @@ class Dual(NamedTuple):
     coefficients: Floats
     residuals: Floats  # targets - K·b
 
+    def free(self, rows: Ints) -> Ints:
+        """Those of the rows whose coefficients are neither zero nor at a bound."""
+        values = self.coefficients[rows]
+        return rows.compress((self.lower[rows] < values) & (values < self.upper[rows]) & (values != 0))
+
 
 class Aim(NamedTuple):
     """A block is done when its violation is below `tolerance`."""
@@ -43,11 +48,14 @@ class Aim(NamedTuple):
     tolerance: float
     patience: int  # steps, beyond those that its free coefficients earn it
     most_steps: int
+    intercept: float  # roughly
 
 
 @inner
-def _offsets(value: float, lower: float, upper: float, epsilon: float) -> tuple[float, float]:
+def _offsets(dual: Dual, row: int) -> tuple[float, float]:
     """Added to a residual: the gain from raising its coefficient, and the loss from lowering it."""
+    value, epsilon = dual.coefficients[np.uint64(row)], dual.epsilon
+    lower, upper = dual.lower[np.uint64(row)], dual.upper[np.uint64(row)]
     rise = -np.inf if value >= upper else epsilon if value < 0 else -epsilon
     fall = np.inf if value <= lower else -epsilon if value > 0 else epsilon
     return rise, fall
@@ -58,97 +66,112 @@ def slopes(dual: Dual, rows: Ints, gains: Floats, losses: Floats) -> tuple[float
     """Fill in the rows' slopes. At the optimum, the best gain is no more than the least loss."""
     best, least = -np.inf, np.inf
     for place in range(len(rows)):
-        row = np.uint64(rows[place])
-        rise, fall = _offsets(
-            dual.coefficients[row], dual.lower[row], dual.upper[row], dual.epsilon
-        )
+        row = rows[place]
+        rise, fall = _offsets(dual, row)
         gains[place], losses[place] = dual.residuals[row] + rise, dual.residuals[row] + fall
         best, least = max(best, gains[place]), min(least, losses[place])
     return best, least
 
 
 @inner
-def _steepest(
-    work: Reals, matrix: Reals, raised: int, lowered: int, step: float
-) -> tuple[int, float, float]:
-    """Apply a step to the residuals, and find the best gain, its place and the least loss."""
-    size, places = matrix.shape[1], load_line(work, 4 * matrix.shape[1])
-    best, least, where = like(places, -np.inf), like(places, np.inf), places
-    for at in range(0, size, width_of(places)):
-        change = load_line(matrix, lowered * size + at) - load_line(matrix, raised * size + at)
-        residuals = multiply_add(change, step, load_line(work, at))
-        store(work, at, residuals)
-        gains = residuals + load_line(work, size + at)
-        losses = residuals + load_line(work, 2 * size + at)
-        where = if_less(best, gains, load_line(work, 4 * size + at), where)
-        best, least = if_less(best, gains, gains, best), if_less(losses, least, losses, least)
-    top = largest(best)
-    return int(lane_of(where, first_lane(at_most(top, best)))), top, -largest(0 - least)
+def _last_place(values: Any, places: Any, value: float) -> int:
+    return int(largest(if_less(values, value, -1, places)))
 
 
 @inner
-def _partner(work: Reals, matrix: Reals, raised: int, gain: float, flattest: float) -> int:
+def _steepest(
+    work: Reals, matrix: Reals, up_line: int, down_line: int, step: float
+) -> tuple[int, float, float]:
+    """Apply a step along two lines, and find the place of the best gain, it and the least loss."""
+    size = matrix.shape[1]
+    where = places = load_line(work, PLACE * size)
+    best, least = like(places, -np.inf), like(places, np.inf)
+    for at in range(0, size, width_of(places)):
+        change = load_line(matrix, down_line * size + at) - load_line(matrix, up_line * size + at)
+        gains = multiply_add(change, step, load_line(work, GAIN * size + at))
+        losses = multiply_add(change, step, load_line(work, LOSS * size + at))
+        store(work, GAIN * size + at, gains)
+        store(work, LOSS * size + at, losses)
+        where, places = if_at_most(best, gains, places, where), places + width_of(places)
+        best, least = if_less(best, gains, gains, best), if_less(losses, least, losses, least)
+    top = largest(best)
+    return _last_place(best, where, top), top, -largest(0 - least)
+
+
+@inner
+def _partner(work: Reals, matrix: Reals, line: int, raised: int, flattest: float) -> int:
     """The place to lower that improves the objective most, by its second-order change."""
-    size, where = matrix.shape[1], load_line(work, 4 * matrix.shape[1])
-    best, own = like(where, -1), matrix[raised, raised]
-    for at in range(0, size, width_of(where)):
-        slope = gain - (load_line(work, at) + load_line(work, 2 * size + at))
-        halved = load_line(work, 3 * size + at) + own
-        curvature = multiply_add(load_line(matrix, raised * size + at), -2, halved)
-        merit = (
-            slope * if_less(0, slope, slope, 1) / if_less(flattest, curvature, curvature, flattest)
-        )
-        where = if_less(best, merit, load_line(work, 4 * size + at), where)
+    size, gain, own = matrix.shape[1], work[GAIN, raised], work[DIAGONAL, raised]
+    where = places = load_line(work, PLACE * size)
+    best = like(places, 0)
+    for at in range(0, size, width_of(places)):
+        slope = gain - load_line(work, LOSS * size + at)
+        diagonals = load_line(work, DIAGONAL * size + at) + own
+        curvature = multiply_add(load_line(matrix, line * size + at), -2, diagonals)
+        curvature = if_less(flattest, curvature, curvature, flattest)
+        merit = slope * if_less(1e-20, slope, slope, 1e-20) / curvature
+        where, places = if_at_most(best, merit, places, where), places + width_of(places)
         best = if_less(best, merit, merit, best)
-    return int(lane_of(where, first_lane(at_most(largest(best), best))))
+    return _last_place(best, where, largest(best))
+
+
+@inner
+def _residual(work: Reals, place: int, offsets: tuple[float, float]) -> float:
+    """One of a row's two slopes is always finite."""
+    rise, fall = offsets
+    return float(work[GAIN, place] - rise if rise > -np.inf else work[LOSS, place] - fall)
 
 
 @allocating
-def optimise(dual: Dual, block: Ints, matrix: Reals, aim: Aim, drops: Floats) -> tuple[int, bool]:
+def optimise(dual: Dual, block: Ints, lines: Lines, aim: Aim, drops: Floats) -> tuple[int, bool]:
     """Move pairs of the block's coefficients. Return the steps, and whether the aim was met.
 
     `drops` is how far the block's residuals have fallen below those of `dual`, before and after.
     """
-    size, values, epsilon = matrix.shape[1], dual.coefficients, dual.epsilon
+    matrix, values = lines.matrix, dual.coefficients
     rounding = 1e-7 if matrix.itemsize == 4 else 1e-16
-    # Residuals, rise and fall offsets, the diagonal and each place's number.
-    work = np.empty((5, size), matrix.dtype)
-    # Residuals are kept relative to one of them, which saves the digits that they share.
-    origin, free = dual.residuals[block[0]] - drops[0], 0
-    for place in range(size):
-        work[0, place], work[1, place], work[2, place] = 0, -np.inf, np.inf
-        work[3, place], work[4, place] = 0, place
+    work = np.empty((4, matrix.shape[1]), matrix.dtype)
+    # Slopes are kept relative to the intercept, which saves the digits that they share.
+    origin, free = aim.intercept, 0
+    for place in range(matrix.shape[1]):
+        work[GAIN, place], work[LOSS, place] = -np.inf, np.inf
+        work[DIAGONAL, place], work[PLACE, place] = 0, place
         if place < len(block):
-            row = block[place]
-            rise, fall = _offsets(values[row], dual.lower[row], dual.upper[row], epsilon)
-            work[0, place] = dual.residuals[row] - drops[place] - origin
-            work[1, place], work[2, place], work[3, place] = rise, fall, matrix[place, place]
+            rise, fall = _offsets(dual, block[place])
+            residual = dual.residuals[block[place]] - drops[place] - origin
+            work[GAIN, place], work[LOSS, place] = residual + rise, residual + fall
+            work[DIAGONAL, place] = lines.diagonal[place]
             free += rise == fall
-    steps, raised, lowered, step = 0, 0, 0, 0.0
+    steps, step = 0, 0.0
+    up_line = down_line = line_of(lines, np.intp(0))
     while True:
-        raised, gain, loss = _steepest(work, matrix, raised, lowered, step)
+        raised, gain, loss = _steepest(work, matrix, up_line, down_line, step)
         is_done = not gain - loss >= aim.tolerance
-        if is_done or steps >= min(aim.most_steps, aim.patience + free * free // 4):
+        if is_done or steps >= min(aim.most_steps, aim.patience + free * free // 16):
             break
-        flattest = rounding * abs(work[3, raised]) + rounding**4
-        lowered = _partner(work, matrix, raised, gain, flattest)
-        up, down = block[raised], block[lowered]
+        flattest = rounding * abs(work[DIAGONAL, raised]) + rounding**4
+        up_line = line_of(lines, raised)
+        lowered = _partner(work, matrix, up_line, raised, flattest)
+        if not work[LOSS, lowered] < gain:  # its merit overflowed
+            break
+        down_line, up, down = line_of(lines, lowered), block[raised], block[lowered]
+        curvature = work[DIAGONAL, raised] + work[DIAGONAL, lowered] - 2 * matrix[up_line, lowered]
         # The objective has a kink at zero, so a step ends there too.
         ceiling = 0.0 if values[up] < 0 else dual.upper[up]
         floor = 0.0 if values[down] > 0 else dual.lower[down]
-        curvature = max(work[3, raised] + work[3, lowered] - 2 * matrix[raised, lowered], flattest)
-        step = (gain - (work[0, lowered] + work[2, lowered])) / curvature
+        step = (gain - work[LOSS, lowered]) / max(curvature, flattest)
         step = min(step, min(ceiling - values[up], values[down] - floor))
-        values[up] = ceiling if step * SNAP >= ceiling - values[up] else values[up] + step
-        values[down] = floor if step * SNAP >= values[down] - floor else values[down] - step
-        for place in (raised, lowered):
+        for place, move, limit in ((raised, step, ceiling), (lowered, -step, floor)):
             row = block[place]
-            rise, fall = _offsets(values[row], dual.lower[row], dual.upper[row], epsilon)
-            free += (rise == fall) - (work[1, place] == work[2, place])
-            work[1, place], work[2, place] = rise, fall
+            before = _offsets(dual, row)
+            values[row] = limit if step * SNAP >= abs(limit - values[row]) else values[row] + move
+            (rise, fall), residual = _offsets(dual, row), _residual(work, place, before)
+            work[GAIN, place], work[LOSS, place] = residual + rise, residual + fall
+            free += (rise == fall) - (before[0] == before[1])
         steps += 1
     for place in range(len(block)):
-        drops[place] = dual.residuals[block[place]] - origin - work[0, place]
+        residual = _residual(work, place, _offsets(dual, block[place]))
+        drops[place] = dual.residuals[block[place]] - origin - residual
     return steps, is_done
 
 
@@ -157,9 +180,7 @@ def assess(dual: Dual, midpoint: float) -> tuple[float, float, float, float]:
     """The intercept, the squared norm of the weights, the dual objective and the duality gap."""
     total, free = 0.0, 0
     for row in range(len(dual.targets)):
-        rise, fall = _offsets(
-            dual.coefficients[row], dual.lower[row], dual.upper[row], dual.epsilon
-        )
+        rise, fall = _offsets(dual, row)
         if rise == fall:
             total, free = total + dual.residuals[row] + rise, free + 1
     intercept = total / free if free else midpoint

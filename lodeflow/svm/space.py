@@ -8,15 +8,20 @@ import numpy as np
 from scipy import sparse
 
 from lodeflow.cluster.arrays import Floats, Ints
+from lodeflow.cluster.lanes import LINE_BYTES, RUN_BYTES
 from lodeflow.svm import tile_kernel as tiles
 from lodeflow.svm.sharing import share
-from lodeflow.svm.tile_kernel import PANEL, Formula, Output, Reals, Rows
+from lodeflow.svm.tile_kernel import PANEL, Formula, Lines, Output, Reals, Rows
 
 Points = Any  # a float64 array or CSR matrix
 
 SAMPLED_ROWS = 128
 NARROWEST_SPARSE = 12
 DENSEST_SPARSE = 0.5
+CHEAPEST_CACHED = 48  # reading a cheaper value back is hardly quicker than computing it
+# A single line has to read these columns of all the rows, so for more it is slow.
+MOST_LAZY_TERMS = 64
+WIDEST_LAZY = 256
 # In multiplications. Less is not worth waking a thread for, and more would keep Ctrl-C waiting.
 LEAST_IN_A_PIECE = 6e6
 MOST_IN_A_PIECE = 2e9
@@ -37,6 +42,14 @@ class Kernel(NamedTuple):
 
 def padded(count: int) -> int:
     return -(-count // PANEL) * PANEL
+
+
+def blank(lines: int, columns: int, single: bool) -> Reals:
+    """An unfilled matrix with padded lines, each of which starts a cache line."""
+    cells, dtype = lines * padded(columns), np.float32 if single else np.float64
+    memory = np.empty(cells + LINE_BYTES, dtype)
+    start = -memory.ctypes.data % LINE_BYTES // memory.itemsize
+    return memory[start : start + cells].reshape(lines, padded(columns))
 
 
 class Embedded:
@@ -67,21 +80,24 @@ class Space:
             entries = sample.nnz if sparse.issparse(sample) else (sample != self.centre).sum()
             self._is_sparse = entries < DENSEST_SPARSE * math.prod(sample.shape)
         self.sources = self.embed(points)
-        self._terms = len(self.sources.double.values) / max(count, 1)
+        self._terms = self.sources.double.values.size / max(count, 1)
         self.cost = self._terms + COST_OF_THE_FORMULA  # of one value, in multiplications
         self._farthest = float(self.sources.double.halves.max(initial=0))
+        self.is_dear = self.cost >= CHEAPEST_CACHED
+        is_near = self._farthest <= tiles.LARGEST_EXPANDED
+        self.is_lazy = is_near and self._terms <= MOST_LAZY_TERMS and self.width <= WIDEST_LAZY
 
     def embed(self, points: Points) -> Embedded:
         if not self._is_sparse:
             values = (points.toarray() if sparse.issparse(points) else points) - self.centre
             values *= self._scale
             halves = np.einsum("ij,ij->i", values, values) / 2
-            return Embedded(Rows(values.ravel(), _NO_COLUMNS, _NO_STARTS, halves, self.width))
+            return Embedded(Rows(values, _NO_COLUMNS, _NO_STARTS, halves, self.width))
         values, columns, starts = _entries(points, self.centre)
         values = values * self._scale
         owners = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
         halves = np.bincount(owners, values * values, len(starts) - 1) / 2
-        rows = Rows(values, columns.astype(np.uint32), starts.astype(np.int64), halves, self.width)
+        rows = Rows(values[None], columns.astype(np.uint32), starts.astype(np.int64), halves, self.width)
         return Embedded(rows)
 
     @cached_property
@@ -104,12 +120,31 @@ class Space:
 
     def block(self, rows: Ints, single: bool) -> Reals:
         """The values among some sources, with padded lines."""
-        return self._matrix(rows, self.sources, rows, single)
+        self.fill(rows, rows, matrix := blank(len(rows), len(rows), single))
+        return matrix
+
+    def lines(self, rows: Ints, single: bool) -> Lines:
+        """The same, to be computed a line at a time. Only if `is_lazy`."""
+        own, count = self.sources.single if single else self.sources.double, len(rows)
+        filled = np.concatenate([rows, rows[:1].repeat(padded(count) - count)])
+        across, halves = RUN_BYTES // own.values.itemsize, own.halves[filled]
+        panels = blank(len(filled) // PANEL * self.width, PANEL, single).reshape(-1, self.width, across)
+        tiles.pack(own, filled, panels)
+        numbers = np.full(count + 1, -1)
+        numbers[-1] = 0
+        matrix, columns = blank(count, count, single), np.empty(self.width, np.uint32)
+        return Lines(matrix, self._diagonal(halves), numbers, self.formula, panels, halves, columns)
+
+    def fill(self, picked: Ints, wanted: Ints, matrix: Reals) -> None:
+        """Write a padded line for each picked source, of its values with the wanted ones."""
+        self._fill(picked, self.sources, wanted, matrix)
 
     def values(self, points: Points, single: bool = False) -> Reals:
         """A line for each source, and a column for each of the points."""
         picked, wanted = np.arange(len(self.sources.double.halves)), np.arange(points.shape[0])
-        return self._matrix(picked, self.embed(points), wanted, single)[:, : len(wanted)]
+        matrix = blank(len(picked), len(wanted), single)
+        self._fill(picked, self.embed(points), wanted, matrix)
+        return matrix[:, : len(wanted)]
 
     def sums(self, picked: Ints, weights: Floats, wanted: Ints, single: bool) -> Floats:
         """For each wanted source, the weighted sum of its values with the picked ones."""
@@ -125,12 +160,9 @@ class Space:
         self._evaluate(picked, targets, wanted, single, output)
         return sums[:, : len(wanted)]
 
-    def _matrix(self, picked: Ints, targets: Embedded, wanted: Ints, single: bool) -> Reals:
-        dtype = np.float32 if single else np.float64
-        matrix = np.empty((len(picked), padded(len(wanted))), dtype)
-        output = Output(np.empty((0, 0), dtype), np.empty((0, 0)), matrix)
-        self._evaluate(picked, targets, wanted, single, output)
-        return matrix
+    def _fill(self, picked: Ints, targets: Embedded, wanted: Ints, matrix: Reals) -> None:
+        output = Output(np.empty((0, 0), matrix.dtype), np.empty((0, 0)), matrix)
+        self._evaluate(picked, targets, wanted, matrix.dtype == np.float32, output)
 
     def _evaluate(
         self, picked: Ints, targets: Embedded, wanted: Ints, single: bool, output: Output
@@ -147,6 +179,14 @@ class Space:
         piece = min(max(each * len(wanted) / PIECES, LEAST_IN_A_PIECE), MOST_IN_A_PIECE)
         step = padded(math.ceil(piece / each))
         share(fill, range(0, len(wanted), step))
+
+    def _diagonal(self, halves: Reals) -> Reals:
+        if self.formula.kind == tiles.RBF:
+            return np.ones_like(halves)
+        base = 2 * halves + self.formula.offset
+        if self.formula.kind == tiles.SIGMOID:
+            return np.asarray(np.tanh(base / (2 * LOG2_E)))
+        return base**self.formula.degree
 
     def _longest_dot(self, halves: Any) -> Any:
         return 2 * np.sqrt(halves) * math.sqrt(self._farthest) + abs(self.formula.offset)

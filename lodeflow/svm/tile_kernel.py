@@ -3,7 +3,7 @@
 A target has a lane to itself, so its result does not depend on which others share its panel.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +14,10 @@ from lodeflow.cluster.lanes import (
     allocating,
     if_less,
     inner,
+    lean,
     like,
     load,
+    load_across,
     load_line,
     load_run,
     multiply_add,
@@ -26,7 +28,8 @@ from lodeflow.cluster.lanes import (
 
 RBF, POLYNOMIAL, SIGMOID = range(3)
 PANEL = 64  # the most targets in a panel; outputs are padded to a multiple of it
-TILE = 48  # sources in a tile, a multiple of the six that are multiplied at once
+TILE = 24  # sources in a tile, a multiple of the six that are multiplied at once
+WIDEST_WITH_ALL_SLOTS = 200  # clearing these is quicker than finding which are in use
 # Past this, |x|² + |z|² - 2x·z has lost too many digits even in double precision.
 LARGEST_EXPANDED = 1e6
 NEGLIGIBLE_EXPONENT = -64.0
@@ -35,7 +38,10 @@ Reals = NDArray[Any]  # single or double precision
 
 
 class Rows(NamedTuple):
-    """Points scaled so that gamma is in their dot products. Dense ones have no `starts`."""
+    """Points scaled so that gamma is in their dot products.
+
+    Dense ones have no `starts`. The `values` of sparse ones are a single line.
+    """
 
     values: Reals
     columns: NDArray[np.uint32]
@@ -58,13 +64,36 @@ class Output(NamedTuple):
     matrix: Reals
 
 
+class Lines(NamedTuple):
+    """The kernel matrix of a block. Without `panels` it is whole; with, it is filled on demand."""
+
+    matrix: Reals
+    diagonal: Reals
+    numbers: Ints  # each row's line in the matrix, or -1; and last, how many lines are filled
+    formula: Formula
+    panels: Reals  # the rows' values, as (panel, column, lane)
+    halves: Reals
+    columns: NDArray[np.uint32]  # room to list those of one row that are not zero
+
+    @classmethod
+    def whole(cls, matrix: Reals) -> Self:
+        nothing = np.empty((0, 0, 0), matrix.dtype)
+        diagonal, numbers = matrix.diagonal().copy(), np.arange(len(matrix))
+        unused = Formula(RBF, 0.0, 0), nothing, nothing.ravel(), np.empty(0, np.uint32)
+        return cls(matrix, diagonal, numbers, *unused)
+
+
 @inner
-def _pack_dense(rows: Rows, chosen: Ints, first: int, stop: int, panel: Reals) -> None:
-    across = width_of(load_run(panel, 0))
-    for lane in range(across):
-        start = chosen[min(first + lane, stop - 1)] * rows.width
-        for column in range(rows.width):
-            panel[np.uint64(column * across + lane)] = rows.values[np.uint64(start + column)]
+def _pack_dense(table: Reals, chosen: Ints, panel: Reals) -> None:
+    """`chosen` has a row for every lane."""
+    across, quads = width_of(load_run(panel, 0)), table.shape[1] - table.shape[1] % 4
+    for lane in range(0, across, WIDTH):
+        for column in range(0, quads, 4):
+            for step, cells in enumerate(load_across(table, chosen, lane, column)):
+                store(panel, (column + step) * across + lane, cells)
+    for column in range(quads, table.shape[1]):
+        for lane in range(across):
+            panel[np.uint64(column * across + lane)] = table[np.uint64(chosen[lane]), column]
 
 
 @inner
@@ -75,14 +104,19 @@ def _pack_sparse(
     zeros = like(load_run(panel, 0), 0)
     store(panel, 0, zeros)
     used = 0
+    if rows.width <= WIDEST_WITH_ALL_SLOTS:
+        for column in range(rows.width):
+            used += width_of(zeros)
+            slots[column] = used
+            store(panel, used, zeros)
     for place in range(first, stop):
         for entry in range(rows.starts[chosen[place]], rows.starts[chosen[place] + 1]):
-            column = rows.columns[entry]
+            column = rows.columns[np.uint64(entry)]
             if slots[column] == 0:
                 used += width_of(zeros)
                 slots[column] = used
                 store(panel, used, zeros)
-            panel[slots[column] + place - first] = rows.values[entry]
+            panel[np.uint64(slots[column] + place - first)] = rows.values[0, np.uint64(entry)]
 
 
 @inner
@@ -92,22 +126,22 @@ def _multiply_dense(
     zeros, across = like(load_line(panel, 0), 0), width_of(load_run(panel, 0))
     values, last = rows.values, stop - 1
     for place in range(first, stop, 6):
-        start0 = np.uint64(chosen[place] * rows.width)
-        start1 = np.uint64(chosen[min(place + 1, last)] * rows.width)
-        start2 = np.uint64(chosen[min(place + 2, last)] * rows.width)
-        start3 = np.uint64(chosen[min(place + 3, last)] * rows.width)
-        start4 = np.uint64(chosen[min(place + 4, last)] * rows.width)
-        start5 = np.uint64(chosen[min(place + 5, last)] * rows.width)
+        row0 = np.uint64(chosen[place])
+        row1 = np.uint64(chosen[min(place + 1, last)])
+        row2 = np.uint64(chosen[min(place + 2, last)])
+        row3 = np.uint64(chosen[min(place + 3, last)])
+        row4 = np.uint64(chosen[min(place + 4, last)])
+        row5 = np.uint64(chosen[min(place + 5, last)])
         for lane in range(0, across, width_of(zeros)):
             dots0 = dots1 = dots2 = dots3 = dots4 = dots5 = zeros
             for column in range(rows.width):
                 cells, at = load_line(panel, column * across + lane), np.uint64(column)
-                dots0 = multiply_add(cells, values[start0 + at], dots0)
-                dots1 = multiply_add(cells, values[start1 + at], dots1)
-                dots2 = multiply_add(cells, values[start2 + at], dots2)
-                dots3 = multiply_add(cells, values[start3 + at], dots3)
-                dots4 = multiply_add(cells, values[start4 + at], dots4)
-                dots5 = multiply_add(cells, values[start5 + at], dots5)
+                dots0 = multiply_add(cells, values[row0, at], dots0)
+                dots1 = multiply_add(cells, values[row1, at], dots1)
+                dots2 = multiply_add(cells, values[row2, at], dots2)
+                dots3 = multiply_add(cells, values[row3, at], dots3)
+                dots4 = multiply_add(cells, values[row4, at], dots4)
+                dots5 = multiply_add(cells, values[row5, at], dots5)
             corner = (place - first) * across + lane
             store(tile, corner, dots0)
             store(tile, corner + across, dots1)
@@ -131,8 +165,20 @@ def _multiply_sparse(
         dots = like(load_run(panel, 0), 0)
         for entry in range(rows.starts[chosen[place]], rows.starts[chosen[place] + 1]):
             at = np.uint64(entry)
-            dots = multiply_add(load_run(panel, slots[rows.columns[at]]), rows.values[at], dots)
+            dots = multiply_add(load_run(panel, slots[rows.columns[at]]), rows.values[0, at], dots)
         store(tile, (place - first) * width_of(dots), dots)
+
+
+@inner
+def _value(formula: Formula, dots: Any, halves: Any) -> Any:
+    if formula.kind == RBF:
+        return power_of_two(dots - halves)
+    base, power = dots + formula.offset, like(dots, 1)
+    if formula.kind == SIGMOID:
+        return 1 - 2 / (power_of_two(if_less(base, 64, base, 64)) + 1)
+    for _ in range(formula.degree):
+        power = power * base
+    return power
 
 
 @inner
@@ -140,20 +186,38 @@ def _apply(
     formula: Formula, halves: Reals, chosen: Ints, first: int, stop: int, tile: Reals
 ) -> None:
     """Turn dot products into kernel values. The tile's spare line holds the targets' halves."""
-    across = width_of(load_run(tile, 0))
+    across, step = width_of(load_run(tile, 0)), width_of(load_line(tile, 0))
     for place in range(first, stop):
-        at = (place - first) * across
-        cells = load_run(tile, at)
-        if formula.kind == RBF:
-            cells = power_of_two(cells - (load_run(tile, TILE * across) + halves[chosen[place]]))
-        elif formula.kind == SIGMOID:
-            cells = cells + formula.offset
-            cells = 1 - 2 / (power_of_two(if_less(cells, 64, cells, 64)) + 1)
-        else:
-            base, cells = cells + formula.offset, like(cells, 1)
-            for _ in range(formula.degree):
-                cells = cells * base
-        store(tile, at, cells)
+        own = halves[np.uint64(chosen[np.uint64(place)])]
+        for lane in range(0, across, step):
+            at, both = (place - first) * across + lane, load_line(tile, TILE * across + lane) + own
+            store(tile, at, _value(formula, load_line(tile, at), both))
+
+
+@inner
+def line_of(lines: Lines, row: int) -> int:
+    """The number of the row's line, which is computed if this is its first use."""
+    if lines.numbers[row] >= 0:
+        return int(lines.numbers[row])
+    number = lines.numbers[row] = lines.numbers[-1]
+    lines.numbers[-1] += 1
+    (count, width, across), matrix = lines.panels.shape, lines.matrix
+    start, own = number * matrix.shape[1], lines.panels[row // across, :, row % across]
+    terms = 0
+    for column in range(width):
+        lines.columns[terms] = column
+        terms += own[column] != 0
+    for panel in range(count):
+        dots = like(load_run(matrix, 0), 0)
+        for term in range(terms):
+            used = lines.columns[term]
+            cells = load_run(lines.panels, (panel * width + used) * across)
+            dots = multiply_add(cells, own[used], dots)
+        store(matrix, start + panel * across, dots)
+    for at in range(0, matrix.shape[1], width_of(load_line(matrix, 0))):
+        halves = load_line(lines.halves, at) + lines.halves[row]
+        store(matrix, start + at, _value(lines.formula, load_line(matrix, start + at), halves))
+    return int(number)
 
 
 @inner
@@ -175,7 +239,7 @@ def _half_square_distance(sources: Rows, source: int, targets: Rows, target: int
     total, width = 0.0, sources.width
     if len(sources.starts) == 0:
         for column in range(width):
-            step = sources.values[source * width + column] - targets.values[target * width + column]
+            step = sources.values[source, column] - targets.values[target, column]
             total += step * step
         return total / 2
     left, right = sources.starts[source], targets.starts[target]
@@ -184,8 +248,8 @@ def _half_square_distance(sources: Rows, source: int, targets: Rows, target: int
         other = targets.columns[right] if right < targets.starts[target + 1] else width
         if own == width and other == width:
             return total / 2
-        step = sources.values[left] if own <= other else 0.0
-        step -= targets.values[right] if other <= own else 0.0
+        step = sources.values[0, left] if own <= other else 0.0
+        step -= targets.values[0, right] if other <= own else 0.0
         total += step * step
         left, right = left + (own <= other), right + (other <= own)
 
@@ -204,16 +268,18 @@ def evaluate(
     """Fill the output's columns in `span`, from the `picked` sources and the `wanted` targets."""
     across, is_sparse = width_of(load_run(sources.values, 0)), len(sources.starts) > 0
     tile = np.empty((TILE + 2) * across, sources.values.dtype)
-    panel = np.empty((min(targets.width, len(targets.values)) + 1) * across, tile.dtype)
+    panel = np.empty((min(targets.width, targets.values.size + WIDEST_WITH_ALL_SLOTS) + 1) * across, tile.dtype)
+    lanes = np.empty(across, wanted.dtype)
     for corner in range(span[0], span[1], across):
         edge, farthest = min(corner + across, span[1]), 0.0
         for lane in range(across):
-            tile[TILE * across + lane] = targets.halves[wanted[min(corner + lane, edge - 1)]]
+            lanes[lane] = wanted[min(corner + lane, edge - 1)]
+            tile[TILE * across + lane] = targets.halves[lanes[lane]]
             farthest = max(farthest, tile[TILE * across + lane])
         if is_sparse:
             _pack_sparse(targets, wanted, corner, edge, panel, slots)
         else:
-            _pack_dense(targets, wanted, corner, edge, panel)
+            _pack_dense(targets.values, lanes, panel)
         for first in range(0, len(picked), TILE):
             stop = min(first + TILE, len(picked))
             if is_sparse:
@@ -235,9 +301,26 @@ def evaluate(
                 for place in range(first, stop):
                     cells = load_run(tile, (place - first) * across)
                     store(output.matrix, place * output.matrix.shape[1] + corner, cells)
-        if is_sparse:
+        if is_sparse and targets.width > WIDEST_WITH_ALL_SLOTS:
             for place in range(corner, edge):
                 for entry in range(
                     targets.starts[wanted[place]], targets.starts[wanted[place] + 1]
                 ):
                     slots[targets.columns[entry]] = 0
+
+
+@lean
+def pack(rows: Rows, chosen: Ints, panels: Reals) -> None:
+    """Lay out the chosen rows, dense or sparse, for `Lines`."""
+    count, width, across = panels.shape
+    for panel in range(count):
+        for column in range(width):
+            store(panels, (panel * width + column) * across, like(load_run(panels, 0), 0))
+        for lane in range(across):
+            row = chosen[panel * across + lane]
+            if len(rows.starts):
+                for entry in range(rows.starts[row], rows.starts[row + 1]):
+                    panels[panel, rows.columns[entry], lane] = rows.values[0, entry]
+            else:
+                for column in range(width):
+                    panels[panel, column, lane] = rows.values[row, column]

@@ -55,7 +55,7 @@ class Dual:
 
 
 @st.composite
-def tables(draw, most_rows, widths=(1, 2, 5, 13, 40)):
+def tables(draw, most_rows, widths=(1, 2, 5, 13, 70, 300)):
     """Smooth points, points on a grid (with duplicates), or mostly zeros."""
     random = np.random.default_rng(draw(st.integers(0, 2**32)))
     shape = int(random.integers(4, most_rows)), draw(st.sampled_from(widths))

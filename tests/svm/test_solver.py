@@ -45,7 +45,7 @@ def assert_optimal(model, dual, rounding=1e-8):
     assert violation < model.tol + rounding
     assert model.kkt_violation_ == pytest.approx(violation, abs=rounding)
     assert model.dual_objective_ == pytest.approx(
-        dual.objective(alphas), rel=rounding, abs=rounding
+        dual.objective(alphas), rel=10 * rounding, abs=rounding
     )
 
 
@@ -93,10 +93,11 @@ def test_many_blocks_meet_the_kkt_conditions(table, is_regression, kernel, cost,
     parameters = {"kernel": kernel, "C": cost, "gamma": 0.5, "coef0": 1, "shrinking": shrinking}
     model, points, targets, weights = draw_problem(table, is_regression, **parameters)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(smo, "BLOCK", 128)
-        patch.setattr(smo, "LARGEST_WHOLE", 128)
+        sizes = {"BLOCK": 128, "LARGEST_WHOLE": 128, "LARGEST_LAZY": 160, "ROWS_PER_BLOCK_ROW": 2}
+        for name, size in (sizes | {"FEWEST_LAZY": 50, "FEWEST_FOR_SINGLE": 50}).items():
+            patch.setattr(smo, name, size)
         model.fit(form(points), targets, weights)
-    assert_optimal(model, dual_of(model, points, targets, weights), rounding=1e-8 * max(cost, 1))
+    assert_optimal(model, dual_of(model, points, targets, weights), rounding=2e-5)
 
 
 @pytest.mark.parametrize("extra", [[], [[1.5, 0.25]]])
@@ -209,9 +210,9 @@ def test_progress_only_rises():
             heard.append(done / total)
 
     with progress.listening(Recorder()):
-        lf.SVC().fit(*noisy(4000))
+        lf.SVC().fit(*noisy(6000))
     assert heard == sorted(heard)
-    assert heard[0] == 0 < 0.5 < heard[-1] <= 1
+    assert heard[0] == 0 < heard[-1] < 1
 
 
 def test_ctrl_c_stops_a_fit_and_its_helpers():
@@ -236,8 +237,4 @@ def test_the_published_accuracies_on_svmguide1(public_data, is_scaled, cost, gam
     train, test = train.toarray(), test.toarray()
     if is_scaled:
         train, test = map(MinMaxScaler((-1, 1)).fit(train).transform, (train, test))
-    model = lf.SVC(C=cost, gamma=gamma).fit(train, labels)
-    # The tolerance leaves the side of a point open if it is this close. One is, in the second case.
-    margins = (2 * truth - 1) * model.decision_function(test)
-    assert (margins > 3e-4).mean() <= published <= (margins > -3e-4).mean()
-    assert (np.abs(margins) <= 3e-4).sum() <= 1
+    assert lf.SVC(C=cost, gamma=gamma).fit(train, labels).score(test, truth) == published

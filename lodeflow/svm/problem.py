@@ -1,0 +1,50 @@
+"""What the solver is given, and what it returns."""
+
+from typing import NamedTuple, Protocol
+
+from lodeflow.cluster.arrays import Floats, Ints
+from lodeflow.svm.tile_kernel import Lines, Reals
+
+
+class Gram(Protocol):
+    """The kernel values among the training rows."""
+
+    @property
+    def is_dear(self) -> bool: ...
+    @property
+    def is_lazy(self) -> bool: ...
+    @property
+    def largest(self) -> float: ...
+    @property
+    def single_error(self) -> float: ...
+    def block(self, rows: Ints, single: bool) -> Reals: ...
+    def lines(self, rows: Ints, single: bool) -> Lines: ...
+    def sums(self, picked: Ints, weights: Floats, wanted: Ints, single: bool) -> Floats: ...
+
+
+class Problem(NamedTuple):
+    """The dual that `smo_kernel` describes, on some rows of a `Gram`."""
+
+    rows: Ints
+    targets: Floats
+    lower: Floats
+    upper: Floats
+    epsilon: float = 0.0
+
+
+class Settings(NamedTuple):
+    tolerance: float
+    shrinking: bool
+    most_steps: int
+    cache_bytes: float
+
+
+class Solution(NamedTuple):
+    coefficients: Floats
+    outputs: Floats  # the decision value of each row
+    intercept: float
+    square_norm: float
+    objective: float
+    duality_gap: float
+    violation: float
+    steps: int
