@@ -33,7 +33,7 @@ from lodeflow.svm.space import Kernel, Points, Space
 __all__ = ["SVC", "SVR"]
 
 # With `max_iter=-1`. Well-posed problems take a few steps for each row.
-MOST_STEPS = 20_000_000
+MOST_STEPS = 50_000_000
 MOST_STEPS_PER_ROW = 1_000
 LARGEST_KERNEL_VALUE = 1e150
 

@@ -4,6 +4,8 @@ Pairs alone creep along a flat valley, in a number of steps that grows with C an
 the features' scale. These steps cross it.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from numba import njit
 
@@ -12,6 +14,7 @@ from lodeflow.svm.smo_kernel import Dual
 
 kernel = njit(nogil=True, cache=True, error_model="numpy", fastmath={"reassoc", "contract"})
 
+ROWS_AT_ONCE = 16  # factored or left behind in one call, for which Ctrl-C has to wait
 RIDGE = 2e-15  # of the largest value, for each free coefficient
 
 
@@ -30,10 +33,13 @@ def _dot(left: Floats, right: Floats) -> float:
 
 
 @kernel
-def _factor(upper: Floats) -> bool:
-    """Cholesky's factor, in place. There is none if the kernel is indefinite."""
-    for row in range(len(upper)):
-        for above in range(row):
+def _factor(upper: Floats, first: int, stop: int) -> bool:
+    """The next rows of Cholesky's factor, in place. There is none if the kernel is indefinite."""
+    for above in range(first):
+        for row in range(first, stop):
+            _add(upper[row, row:], -upper[above, row], upper[above, row:])
+    for row in range(first, stop):
+        for above in range(first, row):
             _add(upper[row, row:], -upper[above, row], upper[above, row:])
         if not upper[row, row] > 0:
             return False
@@ -73,11 +79,16 @@ def _remove(upper: Floats, gone: int) -> None:
 
 
 @kernel
-def _walk(face: Floats, upper: Floats, slopes: Floats, values: Floats, limits: Floats) -> None:
-    """Step towards the face's optimum, and leave behind each coefficient that meets a limit."""
-    count = len(values)
+def _walk(face: Floats, upper: Floats, slopes: Floats, values: Floats, limits: Floats) -> bool:
+    """Step towards the face's optimum, and leave behind each coefficient that meets a limit.
+
+    Return whether there is further to go.
+    """
+    count, living = len(values), 0
+    for place in range(count):
+        living += upper[place, place] != 0
     direction, level, bend = np.empty(count), np.empty(count), np.empty(count)
-    for alive in range(count, 1, -1):
+    for alive in range(living, max(living - ROWS_AT_ONCE, 1), -1):
         for place in range(count):
             direction[place], level[place], bend[place] = slopes[place], 1, 0
         _solve(upper, direction)
@@ -93,17 +104,18 @@ def _walk(face: Floats, upper: Floats, slopes: Floats, values: Floats, limits: F
                     step, blocker = room, place
         slope, curvature = _dot(slopes, direction), _dot(bend, direction)
         if not slope > 0:
-            return
+            return False
         best = slope / curvature if curvature > slope else 1.0
         _add(values, min(step, best), direction)
         _add(slopes, -min(step, best), bend)
         if best < step:
-            return
+            return False
         values[blocker] = limits[int(direction[blocker] > 0), blocker]
         _remove(upper, blocker)
+    return living - ROWS_AT_ONCE > 1
 
 
-def cross_face(dual: Dual, block: Ints, matrix: Floats, drops: Floats) -> None:
+def cross_face(dual: Dual, block: Ints, matrix: Floats, drops: Floats, pulse: Callable[[], None]) -> None:
     """Improve the block's free coefficients, and add the fall of its residuals to `drops`."""
     start, lower, upper = dual.coefficients[block], dual.lower[block], dual.upper[block]
     free = np.flatnonzero((lower < start) & (start < upper) & (start != 0))
@@ -116,8 +128,12 @@ def cross_face(dual: Dual, block: Ints, matrix: Floats, drops: Floats) -> None:
     scale = face.diagonal().max()
     factor = face + scale
     factor[np.diag_indices_from(factor)] += RIDGE * len(free) * scale
-    if _factor(factor):
-        values = start.copy()
-        _walk(face, factor, slopes - slopes.mean(), values, limits)
-        dual.coefficients[block[free]] = values = values.clip(*limits)
-        drops += np.einsum("i,ij", values - start, matrix[free, : len(block)])
+    for first in range(0, len(free), ROWS_AT_ONCE):
+        pulse()
+        if not _factor(factor, first, min(first + ROWS_AT_ONCE, len(free))):
+            return
+    values, slopes = start.copy(), slopes - slopes.mean()
+    while _walk(face, factor, slopes, values, limits):
+        pulse()
+    dual.coefficients[block[free]] = values = values.clip(*limits)
+    drops += np.einsum("i,ij", values - start, matrix[free, : len(block)])

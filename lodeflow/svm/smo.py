@@ -32,7 +32,7 @@ SHRINK_SHARE = 0.875  # rows are set aside when no more than this share would st
 # A block or a problem that needs more steps is stiff, and from then on gets Newton steps.
 STIFF_STEPS_PER_ROW = 20
 NEWTON_TURNS = 20
-LARGEST_FACE = 1536
+LARGEST_FACE = 3072
 
 FEWEST_FOR_SINGLE = 600
 LARGEST_SINGLE_ERROR = 0.01  # in one term of a residual, relative to the targets
@@ -169,9 +169,8 @@ class Solver:
             self._is_stiff = True
             if lazily or lines.matrix.dtype == np.float32:
                 break
-            cross_face(dual, block, lines.matrix, drops)
+            cross_face(dual, block, lines.matrix, drops, lambda: self._report(survey))
             self._watch_rounding()
-            self._report(survey)
         self._watch_rounding()
         if block is not survey.rows:
             moves = dual.coefficients[block] - before

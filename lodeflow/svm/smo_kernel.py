@@ -25,6 +25,7 @@ from lodeflow.cluster.lanes import (
 from lodeflow.svm.tile_kernel import Lines, Reals, line_of
 
 GAIN, LOSS, DIAGONAL, PLACE = range(4)  # the lines of a block's working array
+MOST_CELLS = 400_000_000  # visited in one call, for which Ctrl-C has to wait
 SNAP = 1 + 1e-13  # a coefficient this close to its bound has reached it
 
 
@@ -147,7 +148,9 @@ def optimise(dual: Dual, block: Ints, lines: Lines, aim: Aim, drops: Floats) -> 
     while True:
         raised, gain, loss = _steepest(work, matrix, up_line, down_line, step)
         is_done = not gain - loss >= aim.tolerance
-        if is_done or steps >= min(aim.most_steps, aim.patience + free * free // 16):
+        # A Newton step costs about as much as the square of the free rows allows here.
+        patience = min(aim.patience + free * free // 16, MOST_CELLS // len(block))
+        if is_done or steps >= min(aim.most_steps, patience):
             break
         flattest = rounding * abs(work[DIAGONAL, raised]) + rounding**4
         up_line = line_of(lines, raised)
