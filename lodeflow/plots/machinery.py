@@ -120,5 +120,5 @@ def learning_curves(model: StepResult) -> Figure:
 
 def pictures(model: StepResult) -> list[tuple[str, bytes]]:
     """The caption and PNG of each picture that a net stored."""
-    stored = model.manifest.details.get("pictures", {})
+    stored = model.manifest.details["family"].get("pictures", {})
     return [(told, model.version.read_bytes(f)) for f, told in stored.items() if f != DRAWN_HERE]
