@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from lodeflow.errors import LodeflowError
 
 if TYPE_CHECKING:
+    from lodeflow import plots
     from lodeflow.cluster.estimators import (
         DBSCAN,
         AgglomerativeClustering,
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
         LeaderClustering,
         linkage,
     )
+    from lodeflow.nn.embedding import hog_features, image_embeddings
+    from lodeflow.nn.estimators import CNNClassifier, MLPClassifier, MLPRegressor
     from lodeflow.patterns.api import (
         association_rules,
         frequent_itemsets,
@@ -32,17 +35,23 @@ __all__ = [
     "SVC",
     "SVR",
     "AgglomerativeClustering",
+    "CNNClassifier",
     "DivisiveClustering",
     "GaussianMixture",
     "KMeans",
     "LeaderClustering",
     "LodeflowError",
+    "MLPClassifier",
+    "MLPRegressor",
     "association_rules",
     "frequent_itemsets",
+    "hog_features",
+    "image_embeddings",
     "linkage",
     "matching_entities",
     "next_items",
     "open",
+    "plots",
     "recommend",
     "sequence_rules",
     "sequential_patterns",
@@ -59,6 +68,8 @@ _NAMES_BY_MODULE = {
         "LeaderClustering",
         "linkage",
     ),
+    "nn.embedding": ("hog_features", "image_embeddings"),
+    "nn.estimators": ("CNNClassifier", "MLPClassifier", "MLPRegressor"),
     "patterns.api": (
         "association_rules",
         "frequent_itemsets",
@@ -73,6 +84,8 @@ _NAMES_BY_MODULE = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "plots":
+        return import_module("lodeflow.plots")
     for module, names in _NAMES_BY_MODULE.items():
         if name in names:
             return getattr(import_module(f"lodeflow.{module}"), name)

@@ -24,6 +24,7 @@ class Changes:
     old: Version
     new: Version
     sentences: list[str]
+    causes: list[str]  # the settings and inputs that differ
     table: pl.DataFrame  # a row per change, in the columns of the matching `..._changes` macro
 
 
@@ -45,7 +46,7 @@ def changes(folder: Path, name: str, old: int | None = None, new: int | None = N
     else:
         table = _file_changes(before, after) if after.is_source else _row_changes(before, after)
         sentences = [_tally(table, "file" if after.is_source else "row")]
-    return Changes(before, after, [*sentences, *_causes(before, after)], table)
+    return Changes(before, after, sentences, list(_causes(before, after)), table)
 
 
 def _pair(store: Store, name: str, old: int | None, new: int | None) -> tuple[Version, Version]:

@@ -103,6 +103,7 @@ class Run:
     def publish(self) -> Report:
         """Make all of the run's results current at once. A step that failed keeps its last."""
         self.record.outcomes = [self._outcomes[name] for name in self._names]
+        self.record.seconds = round((now() - self.record.started_at).total_seconds(), 3)
         state = self.state if self._request.as_of else self._with_results(self.state)
         made = [outcome.version for outcome in self.record.outcomes if outcome.version]
         kept = list(dict.fromkeys([*state.kept, *made]))

@@ -73,6 +73,7 @@ class Outcome(Record):
 class RunRecord(Record):
     run: int
     started_at: datetime
+    seconds: float = 0.0  # by the clock; steps overlap, so theirs add up to more
     outcomes: list[Outcome] = []
     as_of: date | None = None
     prefect_url: str | None = None  # its page in Prefect's UI, if a lasting server recorded it

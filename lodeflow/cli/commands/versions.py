@@ -66,7 +66,7 @@ def diff(
     if destination.is_for_reading:
         title = f"{step}, from version {found.old.manifest.version} to {found.new.manifest.version}"
         out.print(plain(title, "bold"))
-        _say([*found.sentences, ""])
+        _say([*found.sentences, *found.causes, ""])
         if found.table.is_empty():
             return
         if any(name.startswith("old_") for name in CHANGE_COLUMNS & set(found.table.columns)):
