@@ -113,12 +113,13 @@ def at_most(count: int) -> Iterator[None]:
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """For sums that must not vary with the threads. It lasts until the last such block ends."""
-    from threadpoolctl import threadpool_limits
+    from threadpoolctl import ThreadpoolController
 
+    libraries = ThreadpoolController()
     # OpenMP's count is each thread's own, and BLAS's is shared.
-    with threadpool_limits(1, "openmp"):
+    with libraries.select(user_api="openmp").limit(limits=1):
         with _blas_lock:
-            _blas_limits.append(threadpool_limits(1, "blas"))
+            _blas_limits.append(libraries.select(user_api="blas").limit(limits=1))
         try:
             yield
         finally:
