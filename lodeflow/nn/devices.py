@@ -11,6 +11,7 @@ from lodeflow.errors import ConfigError
 
 # Below so many FLOPs for a batch, threads and casts cost more than they save.
 HEAVY_FLOPS = 100e6
+LARGEST_KEPT_BLOCK = 33_000_000
 
 # PyTorch has one thread count and one random state for the whole process.
 _turn = RLock()
@@ -45,6 +46,9 @@ def has_bfloat16(device: torch.device) -> bool:
 @contextmanager
 def computing(flops_per_batch: float) -> Iterator[None]:
     """Take the run's threads, or just one for light work, whose result they then cannot change."""
+    # Once glibc has freed a block so large, it keeps twice as much, and does not hand each batch's
+    # memory back to the system, to fetch it again page by page.
+    torch.empty(LARGEST_KEPT_BLOCK, dtype=torch.uint8)
     with _turn:
         before = torch.get_num_threads()
         torch.set_num_threads(resources.thread_share() if flops_per_batch > HEAVY_FLOPS else 1)

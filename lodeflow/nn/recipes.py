@@ -21,7 +21,7 @@ from lodeflow.nn.shapes import Shape
 VALUES_FOR_STATISTICS = 8_000_000
 BATCH_BYTES = 1_000_000_000  # of activations
 # Unless epochs are given: so many steps on a table or on sequences, and so many images seen.
-TABLE_STEPS, SEQUENCE_STEPS, IMAGES_SEEN, IMAGES_SEEN_IN_FINE_TUNING = 4000, 1500, 175_000, 5000
+TABLE_STEPS, SEQUENCE_STEPS, IMAGES_SEEN, IMAGES_SEEN_IN_FINE_TUNING = 4000, 1500, 220_000, 5000
 EPOCHS_WITH_A_BUDGET = 10  # times the default, at most
 EPOCHS_WORTH_CROPPING, EPOCHS_BEFORE_GROWING, MOST_GROWTH = 8, 12, 5
 # Planning goes by these and not by the clock, so that a busy machine trains the same net.
