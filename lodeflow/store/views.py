@@ -70,6 +70,15 @@ def create_input_views(database: Database, inputs: Collection[Version]) -> None:
     create_macros(database, [filled.view.name for filled in fed])
 
 
+def view_of(version: Version, view: View) -> str:
+    """A query for one version's rows in the columns of a view."""
+    manifest = version.manifest
+    values = _stored(manifest.tables[view.name].columns)
+    values["source" if version.is_source else "step"] = literal(manifest.name)
+    values["version"] = str(manifest.version)
+    return f"{_select(view, values)} FROM ({version.sql(view.name)})"
+
+
 def _execute(database: Database, statements: Iterable[str]) -> None:
     database.execute(";\n".join(["BEGIN", *statements, "COMMIT"]))
 
@@ -105,16 +114,12 @@ def _rows_of(schema: str, view: View) -> str:
 
 def _current_views(versions: Collection[Version]) -> Iterator[_Filled]:
     for view in declarations.views():
-        selects = []
-        for version in versions:
-            manifest = version.manifest
-            if view.name in manifest.tables and version.is_source == view.is_of_sources:
-                name = literal(manifest.name)
-                values = _stored(manifest.tables[view.name].columns)
-                values |= {"source": name} if version.is_source else {"step": name}
-                values |= {"version": str(manifest.version)}
-                selects.append(f"{_select(view, values)} FROM ({version.sql(view.name)})")
-        yield _Filled("main", view, selects)
+        feeding = [
+            version
+            for version in versions
+            if view.name in version.manifest.tables and version.is_source == view.is_of_sources
+        ]
+        yield _Filled("main", view, [view_of(version, view) for version in feeding])
 
 
 def _history_views(database: Database, root: Path, state: State) -> Iterator[_Filled]:
