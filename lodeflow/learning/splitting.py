@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from lodeflow.errors import InputError, TooLittleDataError
+from lodeflow.errors import InputError
 from lodeflow.learning.arrays import Flags, Floats, Ints, Keys, Truth
 from lodeflow.learning.columns import as_numbers, as_words
 from lodeflow.learning.keys import fractions
@@ -13,7 +13,8 @@ from lodeflow.learning.target import Target
 
 TEST_SHARE = 0.2
 VALIDATION_SHARE = 0.16
-LEAST_ROWS = {"train": 5, "validation": 2, "test": 2}  # of each of two classes, or else in all
+# On each side: of each of two classes, or else in all.
+LEAST_ROWS, AMPLE_ROWS = (3, 1, 1), (5, 3, 3)
 SIDES = {"train": "train", "training": "train", "": "train", "test": "test"} | dict.fromkeys(
     ("validation", "valid", "val"), "validation"
 )
@@ -27,16 +28,25 @@ class Split(NamedTuple):
 
 
 def by_hash(groups: Keys) -> Split:
-    return _around(fractions(groups) < TEST_SHARE, groups)
+    return _around(fractions(groups) < TEST_SHARE, fractions(groups))
 
 
-def by_time(times: pl.Series, groups: Keys, *, test_share: float = TEST_SHARE) -> Split:
+def by_turn(groups: Keys, truth: Truth) -> Split:
+    """Deals out each class by the order of its hashes, so that a rare one reaches every side."""
+    _, first_rows, group_of_row = np.unique(groups, return_index=True, return_inverse=True)
+    classes = pl.DataFrame({"class": truth[first_rows] * (truth.dtype.kind != "f")})
+    turns = classes.select(((pl.int_range(pl.len()) + 0.5) / pl.len()).over("class"))
+    places = turns.to_series().to_numpy()[group_of_row]
+    return _around(places < TEST_SHARE, places)
+
+
+def by_time(times: pl.Series, groups: Keys, test_share: float) -> Split:
     """The latest rows test. Rows of one time stay together."""
     if blanks := (numbers := as_numbers(times)).null_count():
         raise InputError(f'The split is by "{times.name}", which is blank in {blanks:,} rows.')
     days = numbers.to_numpy()
     first_tested = np.quantile(days, 1 - test_share, method="higher")
-    return _around((days >= first_tested) & (days > days.min()), groups)
+    return _around((days >= first_tested) & (days > days.min()), fractions(groups))
 
 
 def names_sides(column: pl.Series) -> bool:
@@ -52,28 +62,25 @@ def as_given(column: pl.Series, groups: Keys) -> Split:
     return Split(~test & ~validation, validation, test)
 
 
-def _around(test: Flags, groups: Keys) -> Split:
-    place = fractions(groups) - TEST_SHARE
-    validation = ~test & (place >= 0) & (place < VALIDATION_SHARE)
+def _around(test: Flags, places: Floats) -> Split:
+    validation = ~test & (places >= TEST_SHARE) & (places < TEST_SHARE + VALIDATION_SHARE)
     return Split(~test & ~validation, validation, test)
 
 
-def check(split: Split, truth: Truth, target: Target) -> None:
-    """Refuse a split on which nothing could be learned or measured."""
-    for side, rows in split._asdict().items():
+def shortage(
+    split: Split, truth: Truth, target: Target, least: tuple[int, ...] = LEAST_ROWS
+) -> str | None:
+    """Why nothing could be learned or measured on this split, if that is so."""
+    for side, rows, needed in zip(split._fields, split, least, strict=True):
         if target.task == "binary":
-            counts = np.bincount(truth[rows], minlength=2)
-            if counts.min() < LEAST_ROWS[side]:
-                raise TooLittleDataError(
-                    f"{counts.min():,} of the {rows.sum():,} {side} rows have the class "
-                    f'"{target.classes[counts.argmin()]}" of "{target.name}", and a model needs '
-                    f"{LEAST_ROWS[side]}. Load more data."
+            if (counts := np.bincount(truth[rows], minlength=2)).min() < needed:
+                return (
+                    f"{counts.min():,} of the {rows.sum():,} {side} rows have {target.name} "
+                    f'"{target.classes[counts.argmin()]}", and a model needs {needed}'
                 )
-        elif rows.sum() < LEAST_ROWS[side] or (side == "train" and np.ptp(truth[rows]) == 0):
-            raise TooLittleDataError(
-                f"Of {len(truth):,} labelled rows, {rows.sum():,} are {side} rows, which are too "
-                f'few or too alike in "{target.name}". Load more data.'
-            )
+        elif rows.sum() <= needed or (side == "train" and np.ptp(truth[rows]) == 0):
+            return f"The {rows.sum():,} {side} rows are too few, or all have the same {target.name}"
+    return None
 
 
 def sample(truth: Truth, most: int) -> tuple[Ints, Floats]:

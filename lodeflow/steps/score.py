@@ -55,6 +55,11 @@ def run(job: Job[ScoreStep]) -> Result:
     name = trained.manifest.name
     warnings = [f'The model "{name}": {warning}' for warning in card.warnings]
     notes = [f"Left out {counted(left_out, 'customer')} who had left already."] if left_out else []
+    source = job.input.manifest
+    if card.churn and "recency_days" not in source.tables[source.main_table].columns:
+        warnings.append(
+            "The input has no recency_days, so customers who left long ago are scored too."
+        )
     if card.histograms and rows:
         totals = [
             np.sum(each, axis=0) for each in zip(*(piece.bins for piece in counts), strict=True)

@@ -73,11 +73,12 @@ def _descend(
 ) -> tuple[Floats, Floats]:
     """The weights of the features, a line for each class against the rest, and the intercepts."""
     length = float(np.mean(np.square(features(points[:BATCH_ROWS])).sum(axis=1))) or 1.0
+    epochs = min(-(-LEAST_STEPS // len(points)), MOST_EPOCHS)
     settings = {
         "alpha": 1 / (recipe.C * len(points)),
         "learning_rate": "constant",
         "eta0": RATES[truth.dtype.kind == "f"] / length,
-        "average": LEAST_STEPS // 10,
+        "average": epochs * len(points) // 10,  # from this step on
         "random_state": seed,
     }
     if truth.dtype.kind == "f":
@@ -93,7 +94,7 @@ def _descend(
         )
         learn = partial(descent.partial_fit, classes=classes)
     batches = [slice(first, first + BATCH_ROWS) for first in range(0, len(points), BATCH_ROWS)]
-    batches *= min(-(-LEAST_STEPS // len(points)), MOST_EPOCHS)
+    batches *= epochs
     for first in progress.track("fitting", range(0, len(batches), BATCHES_AT_ONCE)):
         some = batches[first : first + BATCHES_AT_ONCE]
         learn(

@@ -37,7 +37,7 @@ def draw(
 ) -> dict[str, pl.DataFrame]:
     if points.shape[1] < 2:
         return {}
-    rows, weights = splitting.sample(truth, MOST_ROWS - 2 * min(len(classes), MOST_ROWS // 4))
+    rows, weights = splitting.sample(truth, MOST_ROWS)
     rows, weights = rows[:MOST_ROWS], weights[:MOST_ROWS]
     across, up = _axes(points[rows].astype(float), preparation, important)
     flat = np.column_stack([across.places, up.places]).astype(np.float32)

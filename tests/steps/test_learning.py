@@ -1,4 +1,4 @@
-"""Segments, models and scores, on purchases whose structure is known."""
+"""Churn, on purchases whose structure is known."""
 
 import numpy as np
 import polars as pl
@@ -11,52 +11,76 @@ from tests.shop import Shop, purchases
 STEPS = {
     "customers": {"kind": "features", "input": "sales"},
     "history": {"kind": "features", "input": "sales", "label": {"churn": "28d"}},
-    "churn": {"kind": "svm", "input": "history", "target": "churn"},
-    "net": {"kind": "cnn", "input": "history", "target": "churn", "epochs": 5},
+    "churn": {"kind": "svm", "input": "history", "C": 1},
     "at_risk": {"kind": "score", "input": "customers", "model": "churn"},
-    "at_risk_net": {"kind": "score", "input": "customers", "model": "net"},
-    "tiers": {"kind": "segments", "input": "customers"},
+}
+BY_WAY_OF_SQL = {
+    "own": {
+        "kind": "sql",
+        "input": "history",
+        "query": "select entity, as_of, recency_days, frequency / tenure_days as pace, churn "
+        "from history",
+    },
+    "own_churn": {"kind": "svm", "input": "own", "target": "churn", "C": 1, "gamma": 0.1},
+    "spend": {"kind": "svm", "input": "customers", "target": "monetary", "C": 9, "gamma": 0.03},
 }
 
 
-def trained(folder, sales):
+def trained(folder, sales, steps=STEPS):
     shop = Shop(folder)
-    shop.configure(STEPS)
+    shop.configure(steps)
     return shop.load(sales, "sales.parquet")
 
 
 @pytest.fixture(scope="module")
 def learned(tmp_path_factory):
-    return trained(tmp_path_factory.mktemp("shop"), purchases())
+    return trained(tmp_path_factory.mktemp("shop"), purchases(), STEPS | BY_WAY_OF_SQL)
 
 
-def test_models_are_tested_beside_baselines_and_beat_chance(learned):
-    scores = dict(
-        learned.sql(
-            "SELECT model, value FROM model_metrics WHERE split = 'test' AND metric = 'roc_auc'"
-        )
-    )
-    assert set(scores) == {"churn", "net", "recency", "majority", "lda", "logistic"}
+@pytest.mark.parametrize("step", ["churn", "own_churn"])
+def test_churn_is_tested_on_the_last_period_beside_the_baselines(learned, step):
+    tested = f"step = '{step}' AND split = 'test' AND metric = 'roc_auc'"
+    scores = dict(learned.sql(f"SELECT model, value FROM model_metrics WHERE {tested}"))
+    assert set(scores) == {step, "recency", "majority", "lda", "logistic"}
     assert scores["majority"] == 0.5
-    assert min(scores["churn"], scores["net"]) > 0.7
+    assert scores[step] > 0.7
+    last = "FROM steps.history WHERE as_of = (SELECT max(as_of) FROM steps.history)"
+    ((wins,),) = learned.sql(
+        f"SELECT avg((sign(a.recency_days - b.recency_days) + 1) / 2) FROM ({last}) a, ({last}) b "
+        "WHERE a.churn AND NOT b.churn"
+    )
+    assert scores["recency"] == pytest.approx(wins)
+    assert learned.sql(
+        f"SELECT actual, sum(count) FROM model_confusion WHERE step = '{step}' GROUP BY 1 ORDER BY "
+        "1"
+    ) == learned.sql(f"SELECT churn::VARCHAR, count(*) {last} GROUP BY 1 ORDER BY 1")
+
+
+def test_a_feature_can_be_the_target(learned):
+    fit = "step = 'spend' AND model = step AND split = 'test' AND metric = 'r2'"
+    assert learned.sql(f"SELECT value FROM model_metrics WHERE {fit}")[0][0] > 0.9
 
 
 def test_exactly_the_active_customers_are_scored(learned):
     active = learned.sql("SELECT entity FROM steps.customers WHERE recency_days <= 28 ORDER BY 1")
     assert 0 < len(active) < 300
-    for step in ("at_risk", "at_risk_net"):
-        scored = f"SELECT entity FROM predictions WHERE step = '{step}' AND score BETWEEN 0 AND 1"
-        assert learned.sql(f"{scored} ORDER BY 1") == active
-    assert sorted(learned.sql("SELECT DISTINCT prediction FROM predictions")) == [
-        ("false",),
-        ("true",),
-    ]
+    assert learned.sql("SELECT entity FROM predictions ORDER BY 1") == active
+    assert learned.sql(
+        "SELECT DISTINCT prediction, score >= threshold FROM predictions, model_overview "
+        "WHERE model_overview.step = 'churn' ORDER BY 1"
+    ) == [("false", False), ("true", True)]
 
 
-def test_row_order_changes_no_result(learned, tmp_path):
-    shuffled = trained(tmp_path, purchases().sample(fraction=1, shuffle=True, seed=1))
-    for name in STEPS:
-        assert shuffled.sql(f"FROM steps.{name}") == learned.sql(f"FROM steps.{name}"), name
+def test_a_prediction_has_its_revenue_at_risk_and_its_reasons(learned):
+    rows = learned.sql(
+        "SELECT revenue_at_risk, score * spend_84d::DOUBLE / 3, reasons, frequency FROM "
+        "predictions "
+        "JOIN steps.customers USING (entity) WHERE tenure_days > 84 AND prediction = 'true'"
+    )
+    found, expected, reasons, _ = zip(*rows, strict=True)
+    assert found == pytest.approx(expected, abs=0.006)
+    assert all(1 <= len(text.split("; ")) <= 3 for text in reasons)
+    assert any(" basket" in text or "last seen " in text for text in reasons)
 
 
 def test_the_test_period_never_reaches_a_model(learned, tmp_path):
@@ -64,7 +88,10 @@ def test_the_test_period_never_reaches_a_model(learned, tmp_path):
     ((cutoff,),) = learned.sql("SELECT max(as_of) FROM steps.history")
     is_changed = pl.col("Date").is_between(cutoff, pl.col("Date").max(), closed="none")
     changed = trained(tmp_path, sales.remove(is_changed & pl.col("Customer").str.ends_with("1")))
-    metrics = "FROM model_metrics WHERE split {} 'test' ORDER BY ALL"
+    for table in ("model_tuning", "model_importance", "model_boundary"):
+        own = f"FROM {table} WHERE step = 'churn'"
+        assert changed.sql(own) == learned.sql(own)
+    metrics = "FROM model_metrics WHERE step = 'churn' AND split {} 'test'"
     assert changed.sql(metrics.format("<>")) == learned.sql(metrics.format("<>"))
     assert changed.sql(metrics.format("=")) != learned.sql(metrics.format("="))
 

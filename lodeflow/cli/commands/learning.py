@@ -10,6 +10,7 @@ from lodeflow.cli.arguments import HERE, FileArgument, Given, ProjectOption
 from lodeflow.cli.options import with_settings
 from lodeflow.cli.output import Destination, Format, FormatOption, OutputOption
 from lodeflow.config import nets
+from lodeflow.config.base import Settings
 from lodeflow.config.models import ModelSettings, ScoreSettings, SvmSettings
 from lodeflow.config.sources import ItemChoice, Reading, TableColumns, TransactionColumns
 
@@ -35,7 +36,10 @@ KindOption = Annotated[
     str | None,
     typer.Option(help="The file's kind: table, transactions or images. Guessed if not given."),
 ]
-FILE_SETTINGS = {"columns": (TableColumns, TransactionColumns), "reading": (Reading, ItemChoice)}
+FILE_SETTINGS: dict[str, tuple[type[Settings], ...]] = {
+    "columns": (TableColumns, TransactionColumns),
+    "reading": (Reading, ItemChoice),
+}
 
 
 @commands.command()

@@ -1,6 +1,7 @@
 """A step's input as labelled rows: whose they are, when, and on which side of the split."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -86,16 +87,19 @@ def read_labelled(version: Version, step: ModelStep) -> Labelled:
     truth = target.encode(table[name])
 
     notes = [f'Left out {counted(int(blanks), "row")} with no "{name}".'] if blanks else []
+    if target.task == "multiclass" and table[name].dtype.is_numeric() and step.task == "auto":
+        notes.append(f'It took the values of "{name}" for classes; `task: regression` would not.')
     is_churn = churn_of(version, name) is not None
-    try:
-        split, split_by = _split(table, divider, groups, is_churn=is_churn)
-        splitting.check(split, truth, target)
-    except TooLittleDataError:
-        if step.split != "auto" or is_churn or not divider or table[divider].dtype == pl.String:
-            raise
-        notes.append(f'A split by "{divider}" would leave one side too few rows of a class.')
-        split, split_by = _split(table, None, groups, is_churn=False)
-        splitting.check(split, truth, target)
+    splits = _splits(table[divider] if divider else None, groups, truth, owner, is_churn=is_churn)
+    split_by, split = next(splits)
+    # A split that was asked for stands. One that was only guessed gives way if it is too thin.
+    if not divider or (step.split == "auto" and not is_churn and _is_time(table[divider])):
+        while splitting.shortage(split, truth, target, splitting.AMPLE_ROWS) and (
+            another := next(splits, None)
+        ):
+            split_by, split = another
+    if lack := splitting.shortage(split, truth, target):
+        raise TooLittleDataError(f"{lack}. Load more data.")
     reasons = {name: "the target", id_name: "the id", owner: "the id", divider: "the split"}
     reserved = {column: why for column, why in reasons.items() if column}
     return Labelled(
@@ -108,7 +112,7 @@ def read_labelled(version: Version, step: ModelStep) -> Labelled:
         keyed_by=keyed_by,
         id_column=id_name,
         split=split,
-        split_by=split_by or (f'by a hash of "{owner}"' if owner else "by a hash of each row"),
+        split_by=split_by,
         reserved=reserved,
         notes=notes,
     )
@@ -167,19 +171,21 @@ def _is_time(column: pl.Series) -> bool:
     return column.dtype in (pl.Date, pl.Datetime)
 
 
-def _split(
-    table: pl.DataFrame, divider: str | None, groups: Keys, *, is_churn: bool
-) -> tuple[Split, str | None]:
-    """The split and, unless it is by hash, its description."""
-    if divider and table[divider].dtype == pl.String:
-        return splitting.as_given(table[divider], groups), f'as "{divider}" gives it'
-    if divider and (times := table[divider]).n_unique() > 1:
-        split = splitting.by_time(times, groups, test_share=0 if is_churn else splitting.TEST_SHARE)
-        first = str(times.filter(split.test).min())[:19].removesuffix(" 00:00:00")
-        return split, f'by time: the test rows have "{divider}" from {first}'
-    if divider and is_churn:
+def _splits(
+    divider: pl.Series | None, groups: Keys, truth: Truth, owner: str | None, *, is_churn: bool
+) -> Iterator[tuple[str, Split]]:
+    """The ways to split, each with its description, the best first."""
+    if divider is not None and divider.dtype == pl.String:
+        yield f'as "{divider.name}" gives it', splitting.as_given(divider, groups)
+    elif divider is not None and divider.n_unique() > 1:
+        split = splitting.by_time(divider, groups, 0 if is_churn else splitting.TEST_SHARE)
+        first = str(divider.filter(split.test).min())[:19].removesuffix(" 00:00:00")
+        yield f'by time: the test rows have "{divider.name}" from {first}', split
+    elif divider is not None and is_churn:
         raise TooLittleDataError(
             "The data is too short for one period to train on and a later one to test on. "
             "Load more history, or shorten the churn period."
         )
-    return splitting.by_hash(groups), None
+    by_hash = f'by a hash of "{owner}"' if owner else "by a hash of each row"
+    yield by_hash, splitting.by_hash(groups)
+    yield f"{by_hash}, within each class", splitting.by_turn(groups, truth)

@@ -42,12 +42,17 @@ def findings(test: Answers, card: Card) -> list[str]:
             else f"Of the tenth that it scored highest, {percent(top)} have {target.name} "
             f'"{target.classes[1]}", against {percent(overall)} of all.'
         )
-    if target.task == "regression":
-        error, share = METRICS["mae"], METRICS["r2"].of(test)
-        found.append(f"It is off by {error.text(error.of(test))} on average; R² is {share:.3f}.")
-    elif not card.churn:
+        precision, recall = (METRICS[name].of(test) for name in ("precision", "recall"))
+        found.append(
+            f"From a score of {card.threshold:.2g} it finds {percent(recall)} of them, and is "
+            f"right about {percent(precision)} of those that it flags."
+        )
+    elif target.classes:
         right, classes = METRICS["accuracy"].of(test), len(target.classes)
         found.append(f"It puts {right:.1%} of the test rows in the right one of {classes} classes.")
+    else:
+        error, share = METRICS["mae"], METRICS["r2"].of(test)
+        found.append(f"It is off by {error.text(error.of(test))} on average; R² is {share:.3f}.")
     if card.important:
         found.append(f"It leans most on {listed(card.important[:NAMED_COLUMNS])}.")
     return found

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
-from lodeflow import progress
+from lodeflow import progress, resources
 from lodeflow.config.models import ModelStep
 from lodeflow.errors import ConfigError
 from lodeflow.learning.arrays import Flags
@@ -45,6 +45,7 @@ def train(
         raise ConfigError(f'threshold: "{target.name}" does not have exactly two classes.')
     columns = choosing.allowed_columns(labelled, source, step) if step.reads_columns else []
     preparation = choosing.prepare(labelled, columns, source, step) if columns else None
+    _require_memory(labelled, preparation)
     training, validation, test = (_examples(labelled, rows, preparation) for rows in labelled.split)
     lesson = Lesson(target, training, validation, metric, preparation)
 
@@ -98,6 +99,17 @@ def train(
     )
     defers_to = job.previous.id if job.previous and not decision.is_promoted else None
     return Result({**tables}, summary, card.model_dump(mode="json"), fitted.files, defers_to)
+
+
+def _require_memory(labelled: Labelled, preparation: Preparation | None) -> None:
+    """For the table and its sides, their prepared columns, and each contender's probabilities."""
+    rows, width = len(labelled.truth), preparation.width if preparation else 0
+    resources.require_memory(
+        2 * labelled.table.estimated_size()
+        + rows * (8 * width + 24 * len(labelled.target.classes)),
+        f"Training on {rows:,} rows of {width:,} prepared columns",
+        "Choose fewer with `features`, or train on a sample.",
+    )
 
 
 def _examples(labelled: Labelled, chosen: Flags, preparation: Preparation | None) -> Examples:

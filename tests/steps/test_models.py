@@ -1,0 +1,193 @@
+"""Training, promotion and scoring on tables."""
+
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.svm import SVC, SVR
+
+import lodeflow as lf
+from lodeflow.steps import score, svm
+from lodeflow.svm.model import Model, Recipe, fit_exactly
+from tests.tables import UNTUNED, Club, members
+
+RESULTS = ("model_metrics", "model_tuning", "model_importance", "predictions", "model_drift")
+
+
+@pytest.fixture
+def club(tmp_path):
+    return Club(tmp_path / "club")
+
+
+@pytest.fixture(scope="module")
+def tuned(tmp_path_factory):
+    return Club(tmp_path_factory.mktemp("club")).train(members(), scoring={})
+
+
+def test_with_no_settings_it_learns_what_no_line_can(tuned):
+    auc = tuned.tested("roc_auc")
+    assert auc["model"] > 0.98 > 0.8 > max(auc["lda"], auc["logistic"])
+    overview = tuned.record("FROM model_overview")
+    assert (overview["positive_class"], overview["solver"]) == ("Yes", "exact")
+    assert overview["warning"] is None
+    assert tuned.sql("SELECT value = max(value) OVER () FROM model_tuning WHERE is_chosen") == [
+        (True,)
+    ]
+    ranked = [name for (name,) in tuned.sql("SELECT feature FROM model_importance")]
+    assert (set(ranked[:3]), ranked[3:]) == ({"x", "y", "plan"}, ["noise"])
+
+
+def test_a_model_is_stored_without_a_pickle(tuned):
+    suffixes = {path.suffix for path in (tuned.folder / "data/artifacts/model/1").iterdir()}
+    assert suffixes - {".spare"} == {".json", ".parquet", ".safetensors"}
+
+
+def test_the_picture_shows_the_circle(tuned):
+    assert tuned.sql("SELECT DISTINCT list_sort([x_name, y_name]) FROM model_boundary") == [
+        (["x", "y"],)
+    ]
+    ring = (
+        "SELECT DISTINCT prediction, decision > 0 FROM model_boundary WHERE sqrt(x_value ** 2 + "
+        "y_value ** 2)"
+    )
+    assert tuned.sql(f"{ring} < 1") == [("No", False)]
+    assert tuned.sql(f"{ring} BETWEEN 2 AND 2.3") == [("Yes", True)]
+
+
+def test_the_reason_is_what_makes_a_row_leave(tuned):
+    first = (
+        "SELECT split_part(reasons, '; ', 1), x FROM predictions JOIN steps.sales ON entity = "
+        "member_id"
+    )
+    trials = tuned.sql(f"{first} WHERE plan = 'trial' AND x * x + y * y < 0.5")
+    assert {reason for reason, _ in trials} == {"plan is trial"}
+    far = tuned.sql(f"{first} WHERE plan <> 'trial' AND abs(x) > 2 AND abs(y) < 0.5")
+    assert [float(reason.removeprefix("x is ")) for reason, _ in far] == pytest.approx(
+        [x for _, x in far], abs=0.006
+    )
+
+
+def test_row_order_threads_and_the_size_of_pieces_change_no_result(tuned, club, monkeypatch):
+    monkeypatch.setattr(score, "ROWS_AT_ONCE", 211)
+    club.settings |= {"threads": 1}
+    club.train(members().sample(fraction=1, shuffle=True, seed=1), scoring={})
+    for table in RESULTS:
+        assert club.sql(f"FROM {table}") == tuned.sql(f"FROM {table}"), table
+
+
+def test_a_worse_version_is_held_back_and_a_fair_one_is_promoted(club):
+    def decision():
+        return club.record("FROM history.model_promotions ORDER BY version")
+
+    club.train(members(), scoring={"reasons": 0}, **UNTUNED)
+    first_seen, scores = set(club.current().frame("seen")["key"]), club.sql("FROM predictions")
+
+    club.train(members(), scoring={"reasons": 0}, **UNTUNED, kernel="linear")
+    held = decision()
+    assert (held["is_promoted"], club.current().manifest.version) == (False, 1)
+    assert held["gain_low"] < held["value"] - held["incumbent_value"] < held["gain_high"] < 0
+    assert held["mcnemar_p"] < 0.001
+    assert club.sql("FROM predictions") == scores
+
+    club.train(pl.concat([members(300, seed=1, first_id=900), members()]), **UNTUNED)
+    assert (decision()["is_promoted"], club.current().manifest.version) == (True, 3)
+    # Every row has stayed on its side, so all test rows are new to both.
+    assert first_seen < set(club.current().frame("seen")["key"])
+    assert decision()["compared_rows"] == club.record("FROM model_overview")["test_rows"]
+
+
+def test_a_giveaway_is_named_and_the_model_without_it_is_promoted(club):
+    table = members(500).with_columns(refund=pl.when(leaves="Yes").then(pl.col("x")))
+    club.train(table, **UNTUNED)
+    assert club.sql("SELECT feature FROM model_importance WHERE gives_target_away") == [("refund",)]
+    assert '"refund" alone gives "leaves" away' in club.summary("model").warnings[-1]
+    club.train(table, **UNTUNED, exclude="refund", kernel="linear")
+    assert club.current().manifest.version == 2
+
+
+def test_a_score_step_repeats_that_its_model_is_no_better_than_chance(club):
+    table = members(400).with_columns(pl.col("leaves").shuffle(0), fee=20)
+    club.train(table, scoring={"revenue": "fee"}, **UNTUNED, positive=False)
+    (warning,) = club.summary("model").warnings
+    assert "not significantly better than always giving the commonest class" in warning
+    assert club.summary("scores").warnings == [f'The model "model": {warning}']
+    assert club.sql("SELECT max(abs(revenue_at_risk - 20 * score)) < 0.006 FROM predictions") == [
+        (True,)
+    ]
+    assert club.record("FROM model_overview")["positive_class"] == "No"
+
+
+def test_the_latest_rows_test_and_a_birthday_is_no_time(club):
+    days = pl.Series([date(2026, 1, 1) + timedelta(row // 50) for row in range(500)])
+    club.train(members(500).with_columns(birth_date=days.shuffle(0), week=days), **UNTUNED)
+    overview = club.record("FROM model_overview")
+    assert overview["split_by"] == 'by time: the test rows have "week" from 2026-01-09'
+    assert overview["test_rows"] == 100
+    assert club.current().manifest.details["preparation"]["features"][-1]["name"] == "birth_date"
+
+
+def test_a_small_table_with_a_rare_class_and_no_id_trains(club):
+    table = members(200).drop("member_id")
+    table = pl.concat([table.filter(leaves="No")[:60], table.filter(leaves="Yes")[:8]])
+    club.train(table.vstack(table[:2].with_columns(leaves=None)), scoring={}, C=3)
+    assert club.record("FROM model_overview")["split_by"].endswith("within each class")
+    assert 'Left out 2 rows with no "leaves".' in club.summary("model").notes
+    leavers = club.sql("SELECT entity FROM steps.scores ORDER BY score DESC LIMIT 4")
+    assert all(60 < row <= 68 for (row,) in leavers)
+
+
+@pytest.mark.parametrize("solver", ["exact", "nystroem"])
+def test_several_classes_and_a_quantity_by_either_solver(club, solver, monkeypatch):
+    monkeypatch.setattr(svm, "MOST_EXACT_ROWS", 100 if solver == "nystroem" else 1_000)
+    radius = (pl.col("x") ** 2 + pl.col("y") ** 2).sqrt()
+    ring = pl.when(radius < 0.8).then(0).when(radius < 1.5).then(1).otherwise(2)
+    table = members(700).select("x", "y", ring=ring, cost=5_000 + 1_000 * radius)
+    settings = {"scoring": {}, "features": ["x", "y"], "C": 27, "gamma": 1}
+
+    club.train(table, target="ring", **settings)
+    assert club.record("FROM model_overview")["solver"] == solver
+    assert club.tested("accuracy")["model"] > 0.9 > 0.6 > club.tested("accuracy")["logistic"]
+    assert club.sql("SELECT DISTINCT prediction, score > 1 / 3 FROM predictions ORDER BY 1") == [
+        (name, True) for name in "012"
+    ]
+
+    club.train(table, target="cost", **settings)
+    assert club.tested("r2")["model"] > 0.9 > 0.1 > club.tested("r2")["linear"]
+    scores = np.array(club.sql("SELECT score FROM steps.scores ORDER BY entity"))[:, 0]
+    assert np.median(np.abs(scores - table["cost"].to_numpy())) < 100
+
+
+def test_a_linear_kernel_on_many_rows_is_solved_by_descent(club):
+    table = members(600).with_columns(leaves=pl.col("x") > 2 * pl.col("y"))
+    club.train(table, kernel="linear", C=3, solver="approximate")
+    assert club.record("FROM model_overview")["solver"] == "linear"
+    assert club.tested("accuracy")["model"] > 0.95
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"target": "leave"}, 'target: there is no column "leave". Did you mean "leaves"?'),
+        ({"features": ["x", "leaves"]}, 'features: "leaves" is the target'),
+        ({"metric": "rmse"}, 'metric: rmse does not suit "leaves"'),
+        ({"split": "plan"}, 'split: "plan" should hold times'),
+        ({"target": "member_id"}, "has 50 classes in 50 rows"),
+    ],
+)
+def test_a_wrong_setting_is_named(club, settings, message):
+    with pytest.raises(lf.LodeflowError) as refusal:
+        club.train(members(50), **settings)
+    assert message in str(refusal.value)
+
+
+@pytest.mark.parametrize("classes", [0, 2, 4])
+def test_a_stored_svm_predicts_as_scikit_learn_does(classes):
+    points = np.random.default_rng(0).normal(size=(300, 3)).astype(np.float32)
+    radius = np.hypot(points[:, 0], points[:, 1]).astype(float)
+    truth = np.minimum(radius * 1.6, classes - 1).astype(int) if classes else radius
+    recipe = Recipe("rbf", 2, 0.5, 3, 0, is_balanced=False, epsilon=0.1)
+    fitted, _ = fit_exactly(points, truth, np.ones(300), recipe, classes)
+    outputs = Model.from_arrays(fitted.arrays()).predict(points)
+    expected = (SVC if classes else SVR)(C=2, gamma=0.5).fit(points, truth).predict(points)
+    assert (outputs.argmax(axis=1) if classes else outputs) == pytest.approx(expected, abs=0.01)
