@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from statistics import mode
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from lodeflow.ingest.delivery import Delivery
 from lodeflow.ingest.grid import key
 from lodeflow.ingest.guess import STORE, guess_source
 from lodeflow.ingest.load import load
+from lodeflow.ingest.text import File
 from lodeflow.store.database import Database, identifier
 from lodeflow.store.store import Store
 from lodeflow.store.version import Version
@@ -30,7 +32,11 @@ class Loaded(NamedTuple):
 def guess_kind(path: str, settings: dict[str, Any]) -> str | None:
     """The kind of source that a file, folder or glob looks like, if there is any such file."""
     found = inbox.find_files(Path.cwd(), path)
-    return guess_source(found[0], Reading.among(settings, {}), None, {})["kind"] if found else None
+    return (
+        guess_source(_usual(found), Reading.among(settings, {}), None, {})["kind"]
+        if found
+        else None
+    )
 
 
 @contextmanager
@@ -44,7 +50,7 @@ def loaded(
     if not (found := inbox.find_files(here, path)):
         raise ConfigError(inbox.no_file_message(here, path))
     reading = Reading.among(settings, {})
-    values = {"path": path, **guess_source(found[0], reading, kind, columns), **settings}
+    values = {"path": path, **guess_source(_usual(found), reading, kind, columns), **settings}
     if values["kind"] == "table":
         values = {k: v for k, v in values.items() if k in SOURCE_KINDS["table"].model_fields}
 
@@ -73,6 +79,12 @@ def loaded(
         if "basket" not in columns and (store_column := _store_that_shares_ids(result)):
             result = attempt(with_basket([store_column, *values["columns"]["basket"]]))
         yield result
+
+
+def _usual(files: list[File]) -> File:
+    """The first of the commonest type, so that a README among pictures misleads nobody."""
+    suffix = mode(file.suffix for file in files)
+    return next(file for file in files if file.suffix == suffix)
 
 
 def _store_that_shares_ids(found: Loaded) -> str | None:

@@ -10,7 +10,6 @@ import polars as pl
 
 from lodeflow.cli import model_folder
 from lodeflow.cli.console import err, plain, showing_progress, tell
-from lodeflow.cli.model_folder import SUFFIX
 from lodeflow.cli.starter import as_yaml, columns_of
 from lodeflow.cli.summary import print_summary
 from lodeflow.config.kinds import STEP_KINDS
@@ -21,8 +20,6 @@ from lodeflow.steps.job import Job
 from lodeflow.store.result import Result
 from lodeflow.store.store import Store
 from lodeflow.store.version import Version
-
-__all__ = ["SUFFIX", "at_a_glance", "score_file", "train_file"]
 
 Given = dict[str, Any]
 KINDS = ("table", "transactions", "images")

@@ -8,12 +8,18 @@ from pathlib import Path
 from typing import Any
 
 from lodeflow.config.location import FILE_NAME
-from lodeflow.config.sources import Source
+from lodeflow.config.sources import ItemSource, Source
 from lodeflow.errors import ConfigError
 from lodeflow.one_off import Loaded, loaded
 from lodeflow.steps import suiting
 
-SOURCE_NAMES = {"transactions": "sales", "baskets": "sales", "events": "events", "table": "things"}
+SOURCE_NAMES = {
+    "transactions": "sales",
+    "baskets": "sales",
+    "events": "events",
+    "table": "things",
+    "images": "photos",
+}
 EXCLUSIONS_PROPOSED = 12
 
 
@@ -58,7 +64,7 @@ def _source(name: str, found: Loaded, path: str, reading: dict[str, Any]) -> Ite
         yield f"      {role}: {as_yaml(names)}"
     for setting in reading:
         yield f"    {setting}: {as_yaml(getattr(source, setting))}"
-    if source.kind != "table" and not reading.get("exclude_items"):
+    if isinstance(source, ItemSource) and not reading.get("exclude_items"):
         doubtful = suiting.doubtful_items(found.version)[:EXCLUSIONS_PROPOSED]
         if doubtful:
             yield "    # These sound like charges or corrections. To leave them out of every step:"
@@ -74,8 +80,15 @@ def _steps(source: str, found: Loaded) -> Iterator[str]:
         return f"  {name}: {as_yaml({'kind': kind, 'input': source} | settings)}"
 
     if kind == "table":
+        yield "# To predict one of its columns:"
+        yield "# steps:"
+        yield "# " + step("model", "svm", target="COLUMN")
         return
     yield "steps:"
+    if kind == "images":
+        yield "  # Learns to sort pictures into the classes that their folders name."
+        yield step("sorter", "cnn")
+        return
     if kind == "events":
         yield "  # What many do in the same order."
         yield step("journeys", "sequences", **suiting.suit_sequences(version, {}))

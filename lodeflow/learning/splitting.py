@@ -18,6 +18,7 @@ LEAST_ROWS, AMPLE_ROWS = (3, 1, 1), (5, 3, 3)
 SIDES = {"train": "train", "training": "train", "": "train", "test": "test"} | dict.fromkeys(
     ("validation", "valid", "val"), "validation"
 )
+ENOUGH_TO_VALIDATE, ENOUGH_OF_A_CLASS = 5_000, 500
 RAREST_SAMPLED = 0.2  # of an even share
 
 
@@ -53,6 +54,10 @@ def names_sides(column: pl.Series) -> bool:
     return column.dtype == pl.String and set(as_words(column).unique()) <= set(SIDES)
 
 
+def names_validation(column: pl.Series) -> bool:
+    return names_sides(column) and "validation" in map(SIDES.get, as_words(column).unique())
+
+
 def as_given(column: pl.Series, groups: Keys) -> Split:
     """A side that the column never names is taken from the training rows, by hash."""
     sides, hashed = as_words(column).replace_strict(SIDES), by_hash(groups)
@@ -65,6 +70,18 @@ def as_given(column: pl.Series, groups: Keys) -> Split:
 def _around(test: Flags, places: Floats) -> Split:
     validation = ~test & (places >= TEST_SHARE) & (places < TEST_SHARE + VALIDATION_SHARE)
     return Split(~test & ~validation, validation, test)
+
+
+def thrifty(split: Split, groups: Keys, truth: Truth, target: Target) -> Split:
+    """Validation rows beyond what calibration needs are better spent on training."""
+    rarer = np.bincount(truth, minlength=2).min() if target.task == "binary" else len(truth)
+    wanted = max(
+        ENOUGH_TO_VALIDATE, ENOUGH_OF_A_CLASS * len(truth) // rarer, 20 * len(target.classes)
+    )
+    if split.validation.sum() <= wanted:
+        return split
+    validation = split.validation & (groups <= np.sort(groups[split.validation])[wanted - 1])
+    return Split(~validation & ~split.test, validation, split.test)
 
 
 def shortage(

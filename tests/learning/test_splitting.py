@@ -91,3 +91,15 @@ def test_a_few_rows_do_not_pass_for_drift():
     assert few["psi"] > 0.25
     assert not few["has_drifted"]
     assert histogram.drift(histogram.count(values[:500] + 1))["has_drifted"]
+
+
+def test_a_large_table_spends_spare_validation_rows_on_training():
+    groups, target = (
+        keys.text_keys(pl.Series(np.arange(100_000))),
+        Target(name="y", classes=["a", "b"]),
+    )
+    split = splitting.by_hash(groups)
+    for one_in, wanted in ((2, 5_000), (20, 10_000), (100, split.validation.sum())):
+        truth = (np.arange(100_000) % one_in == 0).astype(int)
+        thrifty = splitting.thrifty(split, groups, truth, target)
+        assert (thrifty.validation.sum(), (thrifty.test == split.test).all()) == (wanted, True)

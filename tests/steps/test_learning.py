@@ -73,11 +73,11 @@ def test_exactly_the_active_customers_are_scored(learned):
 
 def test_a_prediction_has_its_revenue_at_risk_and_its_reasons(learned):
     rows = learned.sql(
-        "SELECT revenue_at_risk, score * spend_84d::DOUBLE / 3, reasons, frequency FROM "
+        "SELECT revenue_at_risk, score * spend_84d::DOUBLE / 3, reasons FROM "
         "predictions "
         "JOIN steps.customers USING (entity) WHERE tenure_days > 84 AND prediction = 'true'"
     )
-    found, expected, reasons, _ = zip(*rows, strict=True)
+    found, expected, reasons = zip(*rows, strict=True)
     assert found == pytest.approx(expected, abs=0.006)
     assert all(1 <= len(text.split("; ")) <= 3 for text in reasons)
     assert any(" basket" in text or "last seen " in text for text in reasons)

@@ -9,9 +9,9 @@ import typer
 from lodeflow.cli.arguments import HERE, FileArgument, Given, ProjectOption
 from lodeflow.cli.options import with_settings
 from lodeflow.cli.output import Destination, Format, FormatOption, OutputOption
-from lodeflow.config import nets
 from lodeflow.config.base import Settings
 from lodeflow.config.models import ModelSettings, ScoreSettings, SvmSettings
+from lodeflow.config.nets import EMBEDDING_SETTINGS, NET_SETTINGS
 from lodeflow.config.sources import ItemChoice, Reading, TableColumns, TransactionColumns
 
 commands = typer.Typer()
@@ -44,13 +44,7 @@ FILE_SETTINGS: dict[str, tuple[type[Settings], ...]] = {
 
 @commands.command()
 @with_settings(
-    step=(
-        *getattr(nets, "EMBEDDING_SETTINGS", ()),
-        *getattr(nets, "NET_SETTINGS", ()),
-        SvmSettings,
-        ModelSettings,
-    )[::-1],
-    **FILE_SETTINGS,
+    step=(ModelSettings, SvmSettings, *NET_SETTINGS, *EMBEDDING_SETTINGS), **FILE_SETTINGS
 )
 def train(
     file: FileArgument,
@@ -72,9 +66,9 @@ def train(
     **given: Given,
 ) -> None:
     """Train, test and save a model of a table's column, of churn in sales, or of images."""
-    from lodeflow.cli import learning
+    from lodeflow.cli import learning, model_folder
 
-    if output and not format and output.suffix in ("", learning.SUFFIX) and not save:
+    if output and not format and output.suffix in ("", model_folder.SUFFIX) and not save:
         save, output = output, None  # no table goes by such a name
     destination = Destination(format, output, source=file)
     table = learning.train_file(file, kind, model, save, churn, f"model_{show}", **given)

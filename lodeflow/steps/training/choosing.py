@@ -10,12 +10,14 @@ from lodeflow.steps.training.labelled import Labelled
 from lodeflow.store.version import Version
 
 ROWS_TO_PREPARE_ON = 200_000
+# Tenure grows with the age of the data, so every scored row would lie beyond the training rows.
+CUSTOMER_COLUMNS = [name for name in FEATURES if name != "tenure_days"]
 
 
 def allowed_columns(labelled: Labelled, version: Version, step: ModelStep) -> list[str]:
     """A column that `features` names in full is meant, even if it looks like an id."""
     table, reserved = labelled.table, labelled.reserved
-    usual = list(FEATURES) if version.manifest.kind == "features" else ["*"]
+    usual = CUSTOMER_COLUMNS if version.manifest.kind == "features" else ["*"]
     named = named_columns(table, step.features or default_features(version) or usual)
     for name in set(step.features) & set(reserved):
         if reserved[name] != "the split" or not is_number(table[name]):

@@ -100,6 +100,8 @@ def read_labelled(version: Version, step: ModelStep) -> Labelled:
             split_by, split = another
     if lack := splitting.shortage(split, truth, target):
         raise TooLittleDataError(f"{lack}. Load more data.")
+    if not (divider and splitting.names_validation(table[divider])):
+        split = splitting.thrifty(split, groups, truth, target)
     reasons = {name: "the target", id_name: "the id", owner: "the id", divider: "the split"}
     reserved = {column: why for column, why in reasons.items() if column}
     return Labelled(
