@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 import safetensors.numpy
-from threadpoolctl import threadpool_limits
 
-from lodeflow import progress
+from lodeflow import progress, threads
 from lodeflow.config.models import SvmStep
 from lodeflow.learning.metrics import METRICS
 from lodeflow.steps.job import Job
@@ -71,7 +70,7 @@ def _fit(step: SvmStep, lesson: Lesson) -> Fitted:
 
     def illustrate(important: list[str]) -> dict[str, pl.DataFrame]:
         assert lesson.preparation
-        with threadpool_limits(1):
+        with threads.one_blas_thread():
             return boundary.draw(points, truth, classes, recipe, lesson.preparation, important)
 
     chosen |= _settings(recipe, unit, has_classes=bool(classes))

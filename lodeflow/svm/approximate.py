@@ -9,7 +9,6 @@ from functools import partial
 
 import numpy as np
 from sklearn.linear_model import SGDClassifier, SGDRegressor
-from threadpoolctl import threadpool_limits
 
 from lodeflow import progress, threads
 from lodeflow.learning import splitting
@@ -31,7 +30,7 @@ def fit_approximately(
     points: Points, truth: Truth, recipe: Recipe, class_count: int, seed: int
 ) -> Model:
     """The rows are in random order."""
-    with threadpool_limits(1):  # BLAS's sums vary with its threads
+    with threads.one_blas_thread():
         if recipe.kernel == "linear":
             weights, intercepts = _descend(lambda rows: rows, points, truth, recipe, seed)
             kernel, vectors, weights = Kernel("poly", 1.0, 0.0, 1), weights, np.eye(len(weights))

@@ -68,10 +68,9 @@ def _axes(points: Floats, preparation: Preparation, important: list[str]) -> lis
     """The two most important columns of numbers, or else the first principal components."""
     blocks = preparation.blocks
     numbers = {f.name: f for f in preparation.features if isinstance(f, Number)}
-    ranked = dict.fromkeys([*important, *numbers] if important else [])
     axes = [
         Axis(name, places, numbers[name].decode)
-        for name in ranked
+        for name in important
         if name in numbers
         and len(np.unique(places := points[:, blocks[name].start])) >= LEAST_VALUES
     ]

@@ -94,7 +94,7 @@ class Card(BaseModel):
     threshold: float | None = None
     histograms: list[Histogram] = []
     typical: list[float] = []  # the mean of the prepared training rows
-    important: list[str] = []  # the columns that matter, the most important first
+    important: list[str] = []  # the columns, the most important first
     warnings: list[str] = []
 
     @property

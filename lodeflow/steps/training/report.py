@@ -12,6 +12,7 @@ from lodeflow.steps.training.labelled import Labelled
 from lodeflow.wording import counted, listed, percent
 
 NAMED_COLUMNS = 3
+MINOR = 0.05  # of the most important column
 
 
 def headline(contenders: list[Contender], metric_name: str, card: Card) -> str:
@@ -30,7 +31,7 @@ def headline(contenders: list[Contender], metric_name: str, card: Card) -> str:
     )
 
 
-def findings(test: Answers, card: Card) -> list[str]:
+def findings(test: Answers, card: Card, importance: pl.DataFrame | None) -> list[str]:
     target, found = card.target, []
     if target.task == "binary":
         order = np.argsort(-test.outputs[:, 1], kind="stable")
@@ -53,8 +54,10 @@ def findings(test: Answers, card: Card) -> list[str]:
     else:
         error, share = METRICS["mae"], METRICS["r2"].of(test)
         found.append(f"It is off by {error.text(error.of(test))} on average; R² is {share:.3f}.")
-    if card.important:
-        found.append(f"It leans most on {listed(card.important[:NAMED_COLUMNS])}.")
+    if importance is not None:
+        gain = pl.col("importance")
+        leading = importance.filter(gain > 0, gain > MINOR * gain.max()).head(NAMED_COLUMNS)
+        found += [f"It leans most on {listed(list(leading['feature']))}."] * bool(len(leading))
     return found
 
 

@@ -4,9 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 import polars as pl
-from threadpoolctl import threadpool_limits
 
-from lodeflow import progress, resources
+from lodeflow import progress, resources, threads
 from lodeflow.config.models import ModelStep
 from lodeflow.errors import ConfigError
 from lodeflow.learning.arrays import Flags
@@ -65,7 +64,7 @@ def train(
     stored = Stored(step.kind, step.model_dump(mode="json"), card, fitted.files.__getitem__)
     predictor, sides = stored.predictor(job.inputs), assessment.sides(lesson, test)
     model = Contender(job.name, False, assessment.answer(predictor, sides, metric, step.threshold))
-    with threadpool_limits(1):  # the libraries' sums, and so their results, vary with the threads
+    with threads.one_blas_thread():
         baselines = assessment.baseline_contenders(lesson, sides, stand_in)
     contenders = [model, *baselines]
     card.threshold = model.test.threshold
@@ -88,7 +87,7 @@ def train(
         "model_promotions": decision.table(),
         promotion.SEEN: pl.DataFrame({"key": np.unique(labelled.keys[~is_test])}),
     }
-    findings = report.findings(model.test, card) + fitted.findings
+    findings = report.findings(model.test, card, tables.get("model_importance")) + fitted.findings
     left_out = preparation and not default_features(source) and preparation.note
     notes = [report.split_note(labelled), *labelled.notes, *fitted.notes]
     summary = Summary(
@@ -126,7 +125,7 @@ def _explain(card: Card, lesson: Lesson, predictor: Predictor, answers: Answers)
     importance = permutation_importance(
         on_points(predictor), lesson.validation.points, answers, blocks, METRICS[lesson.metric]
     )
-    card.important = importance.filter(pl.col("importance") > 0)["feature"].to_list()
+    card.important = importance["feature"].to_list()
     card.typical = training.points.mean(axis=0, dtype=float).tolist()
     sample = training.rows.head(choosing.ROWS_TO_PREPARE_ON)
     card.histograms = [Histogram.fit(f, sample[f.name]) for f in lesson.preparation.features]
