@@ -3,12 +3,13 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 
+import streamlit as st
+
 from lodeflow import plots
 from lodeflow.dashboard.choosing import Choice
 from lodeflow.dashboard.drawing import ROWS, chart, show, tabs
-from lodeflow.plots.models import KINDS
 from lodeflow.report import changes
-from lodeflow.report.blocks import Notice, Sentences
+from lodeflow.report.blocks import Notice
 
 
 def tabs_with_changes(
@@ -24,13 +25,9 @@ def what_changed(choice: Choice) -> None:
         why = "A run makes a new one when the data or the settings have changed."
         show(Notice("There is only one version so far", why))
         return
-    told = changes.sentences(old, new)
-    if new.manifest.kind in KINDS:
-        told = [
-            *new.table("model_promotions").filter(incumbent_version=old.number)["reason"],
-            *told,
-        ]
-    show(Sentences(f"From version {old.number} to version {new.number}", told))
+    with st.spinner("Comparing the two versions"):
+        told = changes.sentences(old, new)
+    show(told)
     if new.manifest.kind == "segments":
         chart(plots.segment_moves, new, old)
     show(*changes.tables(old, new, ROWS, group))

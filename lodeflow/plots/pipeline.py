@@ -122,10 +122,6 @@ def _link(start: tuple[int, int], end: tuple[int, int]) -> Part:
     return {"x": x.round(3).tolist(), "y": y.round(3).tolist()} | line
 
 
-def seconds_of(run: RunRecord) -> float:
-    return sum(outcome.seconds for outcome in run.outcomes)
-
-
 def failures_of(run: RunRecord) -> list[str]:
     return [outcome.step for outcome in run.outcomes if outcome.state == "failed"]
 
@@ -141,13 +137,13 @@ def run_history(results: Results) -> Figure:
     ):
         own = [run for run in runs if bool(failures_of(run)) == has_failed]
         sentences = [
-            f"Run {run.run}, {run.started_at:%Y-%m-%d %H:%M} UTC: {duration(seconds_of(run))}"
+            f"Run {run.run}, {run.started_at:%Y-%m-%d %H:%M} UTC: {duration(run.seconds)}"
             + f"; {listed(failures_of(run))} failed" * has_failed
             for run in own
         ]
         # A run that fails at once still needs a bar that can be seen.
-        least = 0.02 * max(map(seconds_of, runs))
-        heights = [max(seconds_of(run), least) for run in own]
+        least = 0.02 * max(run.seconds for run in runs)
+        heights = [max(run.seconds, least) for run in own]
         traces.append(
             {"type": "bar", "x": [run.run for run in own], "y": heights, "name": name}
             | {"marker": {"color": colour}, "width": 0.6}
@@ -156,7 +152,7 @@ def run_history(results: Results) -> Figure:
     first, last = runs[0].run, runs[-1].run
     return style.figure(
         "Run history",
-        "The time that each run's steps took.",
+        "How long each run took.",
         traces,
         300,
         showlegend=True,

@@ -9,11 +9,12 @@ import polars as pl
 
 from lodeflow.config.location import project_folder
 from lodeflow.errors import ConfigError, suggest
-from lodeflow.store.database import Database, identifier, script
+from lodeflow.store.database import Database, script
 from lodeflow.store.declarations import AND_SIGN, views
 from lodeflow.store.records import Manifest, VersionId
 from lodeflow.store.store import Store
 from lodeflow.store.version import Version
+from lodeflow.store.views import view_of
 
 ANSWERS_KEPT = 64  # of each version
 
@@ -77,15 +78,19 @@ class StepResult:
 
     def script(self, name: str, /, **fragments: object) -> str:
         """A file of `sql/dashboard`, in which `{{ table }}` is a table of this version."""
-        tables = {table: self.scan(table) for table in self.manifest.tables}
-        return script(f"dashboard/{name}", **tables | fragments)
+        return script(f"dashboard/{name}", **self._scans | fragments)
 
     def scan(self, table: str) -> str:
-        """A stored table, with nulls for the columns that only its view has."""
-        stored = self.manifest.tables[table].columns
-        view = next((view.columns for view in views() if view.name == table), {})
-        lacking = [f"NULL::{c.type} AS {identifier(n)}" for n, c in view.items() if n not in stored]
-        return f"(SELECT {', '.join(['*', *lacking])} FROM ({self.version.sql(table)}))"
+        """A stored table, in the columns of its view if it has one."""
+        return self._scans[table]
+
+    @cached_property
+    def _scans(self) -> dict[str, str]:
+        known, version = {view.name: view for view in views()}, self.version
+        return {
+            name: f"({view_of(version, known[name]) if name in known else version.sql(name)})"
+            for name in self.manifest.tables
+        }
 
     def table(self, name: str) -> pl.DataFrame:
         """The whole of a small table, or nothing if the version lacks it."""

@@ -1,6 +1,7 @@
 """What changed between two versions, in words and tables."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 
 import polars as pl
@@ -10,9 +11,9 @@ from lodeflow.plots import names
 from lodeflow.plots.models import KINDS, metric_name
 from lodeflow.plots.results import StepResult
 from lodeflow.plots.segments import titles
-from lodeflow.report.blocks import Column, Table, first_of
+from lodeflow.report.blocks import Column, Sentences, Table, first_of
 
-COMPARISONS_KEPT = 4
+COMPARISONS_KEPT = 2  # each may hold a million rows
 WAS_BEST, IS_BEST = pl.col("old_rank").is_not_null(), pl.col("new_rank").is_not_null()
 
 
@@ -21,8 +22,26 @@ def between(old: StepResult, new: StepResult) -> Changes:
     return changes(new.results.folder, new.name, old.number, new.number)
 
 
-def sentences(old: StepResult, new: StepResult) -> list[str]:
-    return between(old, new).sentences
+def sentences(old: StepResult, new: StepResult) -> Sentences:
+    found = between(old, new)
+    told = found.sentences
+    if new.manifest.kind in KINDS:  # whose figures the table gives
+        told = (
+            new.table("model_promotions").filter(incumbent_version=old.number)["reason"].to_list()
+        )
+    return Sentences(f"From version {old.number} to version {new.number}", told, found.causes)
+
+
+def comings_and_goings(old: StepResult, new: StepResult, rows: int) -> list[Table]:
+    """Of the best rules only."""
+    found = between(old, new).table.filter(pl.col("change") != "moved", WAS_BEST | IS_BEST)
+    return [
+        replace(
+            table, caption="Of the best, which clearly beat chance.", columns=table.columns[:-1]
+        )
+        for table in _patterns(found, "rules", rows)
+        if table.size
+    ]
 
 
 def tables(old: StepResult, new: StepResult, rows: int, group: str | None = None) -> list[Table]:
@@ -49,6 +68,7 @@ def _patterns(found: pl.DataFrame, kind: str, rows: int) -> Iterator[Table]:
 
     def table(title: str, caption: str, own: pl.DataFrame) -> Table:
         columns = [
+            Column("Group", "group_key"),
             *words,
             Column("How often, before", "old_confidence", "share"),
             Column("How often, now", "new_confidence", "share"),

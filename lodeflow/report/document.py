@@ -10,16 +10,16 @@ from plotly.offline import get_plotlyjs
 from lodeflow import plots
 from lodeflow.errors import LodeflowError
 from lodeflow.plots.models import KINDS
-from lodeflow.plots.pipeline import standings
 from lodeflow.plots.results import Results, StepResult
 from lodeflow.plots.style import CONFIG, Figure, drawable, untitled
-from lodeflow.report import changes, models, pipeline, rules, segments, sequences
+from lodeflow.report import models, rules, segments, sequences
 from lodeflow.report.blocks import Block, Heading, Notice, Sentences, Tiles, html, moment, templates
 from lodeflow.report.findings import findings, nothing_found
+from lodeflow.report.news import news
 from lodeflow.store.records import now
 
 Content = Block | list[Figure]  # the figures of a list stand side by side
-ROWS, CHANGED_ROWS, GROUPS = 10, 5, 5
+ROWS, GROUPS = 10, 5
 
 
 class Section(NamedTuple):
@@ -31,7 +31,7 @@ class Section(NamedTuple):
 def report_of(results: Results) -> str:
     if not results.state.last_run:
         raise LodeflowError("The project has no results to report yet. Start with `lodeflow run`.")
-    sections = [Section("What changed", "", list(_news(results)))]
+    sections = [Section("What changed", "", list(news(results)))]
     for kinds, question, tell in TOPICS:
         sections += [
             Section(question, f"From the step {r.name}, version {r.number}", list(tell(r)))
@@ -73,39 +73,6 @@ def report_of(results: Results) -> str:
 
 def _is_card(block: Block) -> bool:
     return not isinstance(block, Heading | Notice | Tiles)
-
-
-def _news(results: Results) -> Iterator[Content]:
-    steps = standings(results)
-    yield pipeline.tiles(results, steps)
-    yield from pipeline.failures(results, steps)
-    runs = (run for run in reversed(results.store.runs(results.state)) if not run.as_of)
-    outcomes = next((run.outcomes for run in runs), [])
-    renewed = [
-        results.step(outcome.step)
-        for outcome in outcomes
-        if outcome.state in ("done", "reused")
-        and outcome.version == results.state.current.get(outcome.step)
-    ]
-    pairs = [(old, new) for new in renewed if (old := new.previous())]
-    for outcome in outcomes:
-        if outcome.state == "declined":
-            yield Notice(f'"{outcome.step}" keeps its earlier model', outcome.message or "")
-    if not renewed:
-        yield Notice("The last run changed no result", "The findings below still stand.")
-    elif not pairs:
-        yield Notice("These are the first results", "The next report will say what has changed.")
-    for old, new in pairs:
-        if new.manifest.kind not in ("features", "sql", "embeddings"):
-            yield Sentences(_subject(new), changes.sentences(old, new))
-            if new.manifest.kind == "rules":
-                yield from changes.tables(old, new, CHANGED_ROWS)[:2]
-
-
-def _subject(result: StepResult) -> str:
-    kind = "data" if result.version.is_source else result.manifest.kind
-    noun = "model" if kind in KINDS else {"score": "predictions"}.get(kind, kind)
-    return f"{noun.capitalize()}: {result.name}"
 
 
 def _groups(result: StepResult) -> Iterator[tuple[str | None, Heading | None]]:

@@ -85,7 +85,7 @@ def predictions(scores: StepResult, search: str, rows: int) -> Table:
     model = scores.input("model")
     about = overview(model)
     totals = scores.ask(scores.script("prediction_counts"), search=search).row(0, named=True)
-    order = "score" if totals["at_risk"] is None else "revenue_at_risk"
+    order = "revenue_at_risk" if totals["has_revenue"] else "score"
     query = scores.script("top_predictions", order=order)
     columns = [Column(names.members(scores)[:-1].capitalize(), "entity")]
     if about["task"] == "regression":

@@ -6,7 +6,7 @@ from datetime import datetime
 import polars as pl
 
 from lodeflow.plots import names
-from lodeflow.plots.pipeline import STATES, Standing, seconds_of
+from lodeflow.plots.pipeline import STATES, Standing
 from lodeflow.plots.results import Results, StepResult
 from lodeflow.report.blocks import Column, Notice, Table, Tile, Tiles, day, first_of
 from lodeflow.store.records import RunRecord, now, number_of
@@ -32,12 +32,15 @@ def sources(results: Results) -> list[StepResult]:
     return [result for result in results.current() if result.version.is_source]
 
 
-def tiles(results: Results, steps: Sequence[Standing]) -> Tiles:
+def tiles(results: Results, steps: Sequence[Standing], *, is_live: bool = True) -> Tiles:
+    """A page that is read later must not say how long ago."""
     shown = [
         Tile(
             ago(run.started_at).capitalize(),
-            f"the last run, which took {names.duration(seconds_of(run))}",
+            f"the last run, which took {names.duration(run.seconds)}",
         )
+        if is_live
+        else Tile(day(run.started_at), f"the last run, at {run.started_at:%H:%M} UTC")
         for run in results.store.runs(results.state, 1)
     ]
     files = [

@@ -1,4 +1,4 @@
--- One row: how many entities' ids hold $search, and the revenue at risk among them.
-SELECT count(*) AS entities, sum(revenue_at_risk::DECIMAL(38, 2))::DOUBLE AS at_risk
+-- One row: how many entities' ids hold $search, and whether any has revenue at risk.
+SELECT count(*) AS entities, count(revenue_at_risk) > 0 AS has_revenue
 FROM {{ predictions }}
-WHERE contains(lower(entity::VARCHAR), lower($search))
+WHERE contains(lower(entity), lower($search))

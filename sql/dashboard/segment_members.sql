@@ -1,4 +1,4 @@
 -- The members of a segment, or of all where $segment is null, whose id holds $search.
-SELECT entity::VARCHAR AS entity, segment
+SELECT entity, segment
 FROM {{ segments }}
-WHERE ($segment IS NULL OR segment = $segment) AND contains(lower(entity::VARCHAR), lower($search))
+WHERE ($segment IS NULL OR segment = $segment) AND contains(lower(entity), lower($search))
