@@ -26,7 +26,7 @@ def test_a_past_day_equals_a_project_that_had_only_that_much(tmp_path):
     today.update(as_of=date(2026, 3, 1))
     query = "SELECT * EXCLUDE (version) FROM history.rules WHERE version = {}"
     assert today.sql(query.format(2)) == then.sql(query.format(1)) != today.sql(query.format(1))
-    features = "FROM read_parquet('{}/data/artifacts/customers/{}/rows.parquet')"
+    features = "FROM read_parquet('{}/data/artifacts/customers/{}/features.parquet')"
     assert today.sql(features.format(today.folder, 2)) == then.sql(features.format(then.folder, 1))
     assert today.sql("FROM rules") == before
 
