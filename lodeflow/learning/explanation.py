@@ -24,7 +24,10 @@ LEAST_LEAVES = 32
 def permutation_importance(
     predict: Predict, points: Points, answers: Answers, blocks: Blocks, metric: Metric
 ) -> pl.DataFrame:
-    """How much worse the metric gets when a column is shuffled, the most important first."""
+    """How much worse the metric gets when a column is shuffled, the most important first.
+
+    A column's influence is how far that moves the outputs, for better or worse.
+    """
     most = int(np.clip(SHUFFLED_CELLS // len(blocks), *SHUFFLED_ROWS))
     rows, weights = splitting.sample(answers.truth, most)
     points, answers = points[rows], answers.take(rows)
@@ -32,13 +35,14 @@ def permutation_importance(
     orders = [generator.permutation(len(rows)) for _ in range(SHUFFLES)]
     found = []
     for name, block in progress.track("weighing columns", list(blocks.items())):
-        losses = []
+        losses, moves = [], []
         for order in orders:
             outputs = _outputs_with(predict, points, answers.outputs, block, points[order, block])
             shuffled = metric.of(answers._replace(outputs=outputs), weights)
             losses.append(metric.sign * (intact - shuffled))
-        found.append((name, np.mean(losses), np.std(losses)))
-    table = pl.DataFrame(found, ["feature", "importance", "deviation"], orient="row")
+            moves.append(np.abs(outputs - answers.outputs).mean())
+        found.append((name, np.mean(losses), np.std(losses), np.mean(moves)))
+    table = pl.DataFrame(found, ["feature", "importance", "deviation", "influence"], orient="row")
     return table.sort("importance", descending=True, maintain_order=True)
 
 

@@ -33,13 +33,13 @@ def draw(
     classes: list[str],
     recipe: Recipe,
     preparation: Preparation,
-    important: list[str],
+    influential: list[str],
 ) -> dict[str, pl.DataFrame]:
     if points.shape[1] < 2:
         return {}
     rows, weights = splitting.sample(truth, MOST_ROWS)
     rows, weights = rows[:MOST_ROWS], weights[:MOST_ROWS]
-    across, up = _axes(points[rows].astype(float), preparation, important)
+    across, up = _axes(points[rows].astype(float), preparation, influential)
     flat = np.column_stack([across.places, up.places]).astype(np.float32)
     model, estimator = fit_exactly(flat, truth[rows], weights, recipe, len(classes))
     nodes = np.column_stack([a.ravel() for a in np.meshgrid(_ticks(across), _ticks(up))])
@@ -64,13 +64,13 @@ def draw(
     return {"model_boundary": grid, "model_boundary_points": drawn}
 
 
-def _axes(points: Floats, preparation: Preparation, important: list[str]) -> list[Axis]:
-    """The two most important columns of numbers, or else the first principal components."""
+def _axes(points: Floats, preparation: Preparation, influential: list[str]) -> list[Axis]:
+    """The two most influential columns of numbers, or else the first principal components."""
     blocks = preparation.blocks
     numbers = {f.name: f for f in preparation.features if isinstance(f, Number)}
     axes = [
         Axis(name, places, numbers[name].decode)
-        for name in important
+        for name in influential
         if name in numbers
         and len(np.unique(places := points[:, blocks[name].start])) >= LEAST_VALUES
     ]

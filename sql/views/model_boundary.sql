@@ -3,7 +3,7 @@
 CREATE TABLE model_boundary (
     step VARCHAR,  -- The step that trained the model.
     version INTEGER,  -- The step's version.
-    x_name VARCHAR,  -- The most important number column, or the first principal component.
+    x_name VARCHAR,  -- The most influential number column, or the first principal component.
     y_name VARCHAR,  -- The second.
     x DOUBLE,  -- The node, evenly spaced in prepared units.
     y DOUBLE,  -- Likewise.

@@ -79,8 +79,10 @@ def test_a_prediction_has_its_revenue_at_risk_and_its_reasons(learned):
     )
     found, expected, reasons = zip(*rows, strict=True)
     assert found == pytest.approx(expected, abs=0.006)
-    assert all(1 <= len(text.split("; ")) <= 3 for text in reasons)
-    assert any(" basket" in text or "last seen " in text for text in reasons)
+    given = [text.split("; ") for text in reasons if text]
+    assert len(given) > 0.9 * len(rows)
+    assert max(map(len, given)) == 3
+    assert any("1 basket in 4 weeks" in each for each in given)
 
 
 def test_the_test_period_never_reaches_a_model(learned, tmp_path):

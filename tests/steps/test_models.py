@@ -162,7 +162,7 @@ def test_a_linear_kernel_on_many_rows_is_solved_by_descent(club):
     table = members(600).with_columns(leaves=pl.col("x") > 2 * pl.col("y"))
     club.train(table, kernel="linear", C=3, solver="approximate")
     assert club.record("FROM model_overview")["solver"] == "linear"
-    assert club.tested("accuracy")["model"] > 0.95
+    assert club.tested("roc_auc")["model"] > 0.99
 
 
 @pytest.mark.parametrize(

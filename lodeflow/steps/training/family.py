@@ -69,7 +69,7 @@ class Fitted:
     chosen: dict[str, Any] = field(default_factory=dict)  # JSON, for `model_overview.settings`
     findings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    # Makes more tables once the columns are known in order of importance.
+    # Makes more tables once the columns are known in order of influence.
     illustrate: Callable[[list[str]], dict[str, pl.DataFrame]] | None = None
 
 
@@ -94,7 +94,7 @@ class Card(BaseModel):
     threshold: float | None = None
     histograms: list[Histogram] = []
     typical: list[float] = []  # the mean of the prepared training rows
-    important: list[str] = []  # the columns, the most important first
+    influential: list[str] = []  # the columns, by how far they move its outputs
     warnings: list[str] = []
 
     @property

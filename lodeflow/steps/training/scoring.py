@@ -50,7 +50,7 @@ def score_piece(
     else:
         scores, prediction = outputs, pl.Series(outputs)
     why = pl.lit(None, pl.String)
-    if reasons and card.important and len(rows):
+    if reasons and card.influential and len(rows):
         why = pl.lit(_reasons(card, predictor, examples, answers, reasons))
     predictions = pl.DataFrame({"entity": rows[ID], "prediction": prediction, "score": scores})
     predictions = predictions.with_columns(
@@ -77,7 +77,7 @@ def _reasons(
 ) -> pl.Series:
     assert card.preparation
     blocks = card.preparation.blocks
-    blocks = {name: blocks[name] for name in card.important[:CANDIDATES]}
+    blocks = {name: blocks[name] for name in card.influential[:CANDIDATES]}
     effects = contributions(
         on_points(predictor), examples.points, answers, blocks, np.array(card.typical)
     )

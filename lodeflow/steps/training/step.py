@@ -76,7 +76,7 @@ def train(
     if preparation and not default_features(source):
         tables["model_importance"] = _explain(card, lesson, predictor, model.answers["validation"])
     if fitted.illustrate:
-        tables |= fitted.illustrate(card.important)
+        tables |= fitted.illustrate(card.influential)
 
     is_test = labelled.split.test
     decision = promotion.decide(
@@ -125,10 +125,11 @@ def _explain(card: Card, lesson: Lesson, predictor: Predictor, answers: Answers)
     importance = permutation_importance(
         on_points(predictor), lesson.validation.points, answers, blocks, METRICS[lesson.metric]
     )
-    card.important = importance["feature"].to_list()
+    by_influence = importance.sort("influence", descending=True, maintain_order=True)
+    card.influential = by_influence["feature"].to_list()
     card.typical = training.points.mean(axis=0, dtype=float).tolist()
     sample = training.rows.head(choosing.ROWS_TO_PREPARE_ON)
     card.histograms = [Histogram.fit(f, sample[f.name]) for f in lesson.preparation.features]
     if leaks := giveaways(training.points, training.truth, blocks):
         card.warnings.append(report.giveaway_warning(leaks, lesson.target.name))
-    return importance.with_columns(gives_target_away=pl.col("feature").is_in(leaks))
+    return importance.drop("influence").with_columns(gives_target_away=pl.col("feature").is_in(leaks))
