@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from lodeflow.nn import devices
 from lodeflow.nn.rows import Labelled
 
 SHIFT = 1 / 24  # of the side, at most
@@ -27,6 +28,7 @@ def augment(images: Tensor, *, crop: bool, flip: bool) -> Tensor:
     return pixels.gather(1, places.expand_as(pixels)).view(images.shape)
 
 
+@devices.computing()
 def mirrors_mislead(examples: Labelled) -> bool:
     """Whether left and right tell classes apart, as with arrows, letters or a left shoe.
 

@@ -21,7 +21,7 @@ from lodeflow.nn.network import Network
 from lodeflow.nn.rows import Rows
 
 MAPS_A_LAYER, IMAGES_A_MAP, MOST_MAPS = 4, 4, 64
-SEARCH_FLOPS, LEAST_SEARCHED, MOST_SEARCHED, SEARCHED_AT_ONCE = 100e9, 16, 1000, 16
+SEARCH_FLOPS, LEAST_SEARCHED, MOST_SEARCHED, SEARCHED_AT_ONCE = 60e9, 16, 1000, 16
 Choice = Mapping[str, Sequence[int]]
 
 
@@ -72,7 +72,7 @@ def responses(network: Network, rows: Rows, choice: Choice | None) -> Iterator[R
     names = [placed.name for placed in design.placed]
     for layer, maps in choice.items():
         below = with_two_way_relus(network.layers[: names.index(layer) + 1])
-        with devices.computing(design.flops * SEARCHED_AT_ONCE):
+        with devices.computing():
             peaks = _peaks(network, below, rows, count)
             best = peaks.topk(min(IMAGES_A_MAP, count), dim=0)
             strongest = best.values.mean(0).topk(min(MAPS_A_LAYER, peaks.shape[1])).indices

@@ -1,14 +1,18 @@
 """Where a net computes, in which precision, and on how many threads."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from threading import RLock
+from typing import TypeVar
 
 import torch
+from more_itertools import chunked
+from torch import Tensor
 
-from lodeflow import resources
+from lodeflow import threads
 from lodeflow.errors import ConfigError
 
+Piece = TypeVar("Piece")
 # Below so many FLOPs for a batch, threads and casts cost more than they save.
 HEAVY_FLOPS = 100e6
 LARGEST_KEPT_BLOCK = 33_000_000
@@ -44,18 +48,33 @@ def has_bfloat16(device: torch.device) -> bool:
 
 
 @contextmanager
-def computing(flops_per_batch: float) -> Iterator[None]:
-    """Take the run's threads, or just one for light work, whose result they then cannot change."""
+def computing() -> Iterator[None]:
+    """Hold PyTorch to one thread, so that its sums have one order. `side_by_side` uses the rest."""
     # Once glibc has freed a block so large, it keeps twice as much, and does not hand each batch's
     # memory back to the system, to fetch it again page by page.
     torch.empty(LARGEST_KEPT_BLOCK, dtype=torch.uint8)
     with _turn:
         before = torch.get_num_threads()
-        torch.set_num_threads(resources.thread_share() if flops_per_batch > HEAVY_FLOPS else 1)
+        torch.set_num_threads(1)
         try:
             yield
         finally:
             torch.set_num_threads(before)
+
+
+def side_by_side(
+    function: Callable[[Piece], Tensor], pieces: Sequence[Piece], threads_each: int = 1
+) -> list[Tensor]:
+    """`function` of each piece, on the run's threads. Call it while `computing`."""
+
+    def work(piece: Piece) -> Tensor:
+        if torch.get_num_threads() != threads_each:  # each thread has a count of its own
+            torch.set_num_threads(threads_each)
+        return function(piece)
+
+    at_once = threads.thread_count() // threads_each
+    apply = threads.pool().map if at_once > 1 else map
+    return [found for some in chunked(pieces, at_once) for found in apply(work, some)]
 
 
 @contextmanager

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, field
+from functools import partial
 from math import ceil, inf, isfinite
 from pathlib import Path
 from typing import Literal
@@ -29,6 +30,7 @@ from lodeflow.nn.design import Design
 from lodeflow.nn.network import Network
 from lodeflow.nn.optimisers import Optimiser
 from lodeflow.nn.rows import Labelled, Places, Task
+from lodeflow.nn.shards import Shards, shard_count
 
 WARM_UP = 0.03  # of the schedule
 AVERAGED = 0.05  # the share of the steps so far that the average remembers
@@ -36,7 +38,7 @@ STEPS_BETWEEN_AVERAGES, STEPS_BETWEEN_REPORTS = 4, 16
 MOST_VALIDATION_ROWS = 5000
 FEW_EPOCHS = 8  # fewer are validated twice each
 DIVERGED = 100  # times the loss of an untrained net
-WEIGHT_COPIES = 6  # the net, its gradients, two moments, the average and the best
+WEIGHT_COPIES = 5  # the net, two moments, the average and the best; and gradients for each shard
 TEMPERATURES = np.geomspace(0.5, 2, 29)
 CURVE = ("epoch", "seconds", "train_loss", "validation_loss", "validation_accuracy")
 
@@ -99,8 +101,7 @@ class _Position(BaseModel):
 def train(network: Network, task: Task, recipe: Recipe, session: Session) -> Trained:
     """Train on the session's device, and return the kept weights on the CPU."""
     device = devices.choose_device(session.device)
-    flops = network.design.flops * recipe.batch_size
-    with devices.computing(flops), devices.seeded(recipe.seed, device):
+    with devices.computing(), devices.seeded(recipe.seed, device):
         try:
             return _Training(network.to(device), task, recipe, session).run()
         except torch.OutOfMemoryError:
@@ -114,8 +115,9 @@ def check_fit(design: Design, batch_size: int) -> None:
     """Refuse, before any weight is made, a net that cannot be trained in such batches."""
     if batch_size == 1 and any(np.prod(norm.input[1:]) == 1 for norm in design.batch_norms):
         raise ConfigError("batch_size: this net's batch norm needs at least 2 rows at a time.")
+    copies = WEIGHT_COPIES + shard_count(design, batch_size)
     resources.require_memory(
-        4 * WEIGHT_COPIES * design.parameters + 2 * batch_size * design.activation_bytes,
+        4 * copies * design.parameters + 2 * batch_size * design.activation_bytes,
         f"Training {design.parameters:,} parameters on {batch_size:,} rows at a time",
         "Use a smaller batch_size or net.",
     )
@@ -132,9 +134,8 @@ class _Training:
         )
         self._truth = self._targets(task.training).to(network.device)
         self._loss_sum = torch.zeros((), device=network.device)
-        self._in_bfloat16 = devices.has_bfloat16(network.device) and (
-            self._design.flops * recipe.batch_size > devices.HEAVY_FLOPS
-        )
+        loss = partial(self._loss, smoothing=recipe.smoothing)
+        self._shards = Shards(network, recipe.batch_size, loss)
         # Batches are evened out, and never smaller than asked, so that none is a lone row.
         self._batches = max(1, len(self._truth) // recipe.batch_size)
         self._at = _Position()
@@ -188,15 +189,9 @@ class _Training:
         batch = network.fetch(self._training.rows, places)
         if recipe.crop or recipe.flip:
             batch = augment(batch, crop=recipe.crop, flip=recipe.flip)
-        if self._in_bfloat16:
-            with torch.autocast(network.device.type, torch.bfloat16):
-                outputs = network(batch).float()
-        else:
-            outputs = network(batch)
-        loss = self._loss(outputs, self._truth[torch.from_numpy(places)], recipe.smoothing)
-        torch.autograd.backward(loss)
+        loss = self._shards.backpropagate(batch, self._truth[torch.from_numpy(places)])
         self._optimiser.step(rate)
-        self._loss_sum += loss.detach()  # read only now and then, since reading waits for a GPU
+        self._loss_sum += loss  # read only now and then, since reading waits for a GPU
 
     def _check(self) -> None:
         """Add a point to the curve, and keep the average if it is the best so far."""

@@ -30,6 +30,16 @@ class Dense(nn.Linear):
         return super().forward(input.movedim(1, -1).flatten(1) if input.ndim > 2 else input)
 
 
+class Dropout(nn.Dropout):
+    generator: torch.Generator | None = None  # for threads, which must not share one
+
+    def forward(self, input: Tensor) -> Tensor:
+        if not self.training:
+            return input
+        draws = torch.empty_like(input, dtype=torch.float32).uniform_(generator=self.generator)
+        return input * draws.ge_(self.p).div_(1 - self.p).to(input.dtype)
+
+
 class GlobalPool(nn.Module):
     def forward(self, batch: Tensor) -> Tensor:
         return batch.mean(list(range(2, batch.ndim)))
@@ -66,7 +76,7 @@ def build(placed: Placed) -> nn.Module:
         case kinds.BatchNorm():
             return nn.BatchNorm2d(channels) if rank == 2 else nn.BatchNorm1d(channels)
         case kinds.Dropout():
-            return nn.Dropout(layer.rate)
+            return Dropout(layer.rate)
         case kinds.Embedding():
             return Embedding(layer.items, layer.size, padding_idx=0)
         case kinds.Inception() | kinds.Residual():

@@ -7,10 +7,11 @@ from typing import Any, Self
 import numpy as np
 import safetensors.torch
 import torch
+from more_itertools import chunked
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from lodeflow import progress
+from lodeflow import progress, threads
 from lodeflow.nn import devices
 from lodeflow.nn.design import Design
 from lodeflow.nn.modules import Dense, build
@@ -103,14 +104,21 @@ class Network(nn.Module):
         size = fitting // self.design.activation_bytes
         size = min(max(size, LEAST_ROWS_PER_PASS), MOST_ROWS_PER_PASS)
         pieces = np.split(np.arange(len(rows)), range(size, len(rows), size))
-        is_image = len(self.design.shape) == 3
-        with devices.computing(self.design.flops * size * is_image), torch.no_grad():
-            return torch.cat(
-                [
-                    function(self.fetch(rows, places)).cpu()
-                    for places in (progress.track(activity, pieces) if activity else pieces)
-                ]
-            )
+
+        @torch.no_grad()
+        def work(places: NDArray[np.intp]) -> Tensor:
+            found: Tensor = function(self.fetch(rows, places)).cpu()
+            return found
+
+        found: list[Tensor] = []
+        with devices.computing():
+            if self.device.type != "cpu" or len(pieces) == 1:
+                return torch.cat(list(map(work, pieces)))
+            for some in chunked(pieces, threads.thread_count()):
+                if activity:
+                    progress.report(activity, len(found), len(pieces))
+                found += devices.side_by_side(work, some)
+        return torch.cat(found)
 
 
 def for_saving(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:

@@ -49,11 +49,11 @@ def learning_curves(curve: pl.DataFrame) -> Picture:
             high - low
         )
 
-    for share in np.linspace(0, 1, 5):
-        x, y = point(share * last, loss := low + share * (high - low))
-        draw.line([(left, y), (right, y)], FAINT)
-        draw.text((left - 8, y), f"{loss:.3g}", INK, FONT, "rm")
-        draw.text((x, bottom + 8), f"{share * last:.3g}", INK, FONT, "mt")
+    for loss in _ticks(low, high):
+        draw.line([point(0, loss), point(last, loss)], FAINT)
+        draw.text((left - 8, point(0, loss)[1]), f"{loss:.4g}", INK, FONT, "rm")
+    for epoch in _ticks(0, last):
+        draw.text((point(epoch, low)[0], bottom + 8), f"{epoch:.4g}", INK, FONT, "mt")
     draw.text(((left + right) / 2, height - 8), "epoch", INK, FONT, "mb")
     draw.line([point(kept := curve.filter("is_kept")["epoch"][0], low), point(kept, high)], INK)
     for place, (name, (values, colour)) in enumerate(series.items()):
@@ -106,6 +106,13 @@ def mistakes(network: Network, examples: Labelled, classes: Sequence[str]) -> Pi
         "Some may be in the wrong folder."
     )
     return Picture(_sheet(cells, 8), caption) if cells else None
+
+
+def _ticks(low: float, high: float) -> NDArray[np.float64]:
+    """Up to seven round numbers in the range."""
+    unit = 10 ** np.floor(np.log10((high - low) / 6))
+    step = next(unit * factor for factor in (1, 2, 5, 10) if (high - low) / (unit * factor) <= 6)
+    return np.asarray(np.arange(np.ceil(low / step), np.floor(high / step) + 1) * step)
 
 
 def _plain(values: NDArray[Any]) -> Image.Image:

@@ -12,6 +12,7 @@ from torch import Tensor
 from lodeflow import progress
 from lodeflow.config.nets import RESNET, WEIGHTS_SUFFIX
 from lodeflow.errors import ConfigError, PassingError
+from lodeflow.nn import devices
 from lodeflow.nn.architectures import layers_of
 from lodeflow.nn.design import Design
 from lodeflow.nn.network import Network
@@ -57,7 +58,7 @@ def brightest(images: Rows) -> float:
 
 def take_output_layer(network: Network, probe: Network) -> None:
     """`probe` is one dense layer that was trained on the embeddings. Its scaling is folded in."""
-    with torch.no_grad():
+    with torch.no_grad(), devices.computing():
         weights = probe.output.weight / probe.scale
         network.output.weight.copy_(weights)
         network.output.bias.copy_(probe.output.bias - weights @ probe.centre)

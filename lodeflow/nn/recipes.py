@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from lodeflow import resources
+from lodeflow import threads
 from lodeflow.config.layers import Embedding, Layer
 from lodeflow.config.nets import Cnn, Mlp, TrainingSettings
 from lodeflow.nn import architectures, devices, pretrained
@@ -177,7 +177,7 @@ def _watched(task: Task, design: Design, recipe: Recipe, session: Session) -> Ta
 
 def _flops_in(seconds: float, session: Session) -> float:
     on_cpu = devices.choose_device(session.device).type == "cpu"
-    return seconds * (FLOPS_OF_A_THREAD * resources.thread_share() if on_cpu else FLOPS_OF_A_GPU)
+    return seconds * (FLOPS_OF_A_THREAD * threads.thread_count() if on_cpu else FLOPS_OF_A_GPU)
 
 
 def _batch_size(settings: TrainingSettings, rows: int, default: int) -> int:

@@ -12,7 +12,9 @@ import torch
 from sklearn.base import clone
 from sklearn.datasets import make_moons
 from sklearn.utils.estimator_checks import check_estimator
+from torch.nn.functional import cross_entropy
 
+from lodeflow import machine, threads
 from lodeflow.errors import BudgetError, ConfigError, InputError
 from lodeflow.nn import checkpoints, devices, loop
 from lodeflow.nn.augmentation import augment, mirrors_mislead
@@ -21,6 +23,7 @@ from lodeflow.nn.loop import DivergedError
 from lodeflow.nn.network import Network
 from lodeflow.nn.optimisers import Optimiser
 from lodeflow.nn.rows import Labelled, Rows
+from lodeflow.nn.shards import Shards
 from tests.nn.drawings import drawings
 
 MOONS, OTHER_MOONS = (make_moons(400, noise=0.1, random_state=seed) for seed in (0, 1))
@@ -76,7 +79,7 @@ def test_the_optimisers_take_the_textbook_steps(kind):
             mean, square = 0.8 * mean + 0.2 * gradient, 0.99 * square + 0.01 * gradient**2
             direction = mean / (1 - 0.8**step) / (square / (1 - 0.99**step)).sqrt()
             expected = expected * (1 - 0.1 * 0.1) - 0.1 * direction
-    torch.testing.assert_close(ours.detach(), expected)
+    assert torch.allclose(ours, expected, atol=1e-6)
 
 
 def test_early_stopping_keeps_the_best_weights():
@@ -157,14 +160,39 @@ def test_a_named_net_takes_other_sizes_colours_and_floats():
     assert net.score(others, OTHER_DRAWINGS[1]) > 0.6
 
 
+def test_the_number_of_threads_changes_no_weight(monkeypatch):
+    monkeypatch.setattr(machine, "cores", lambda: 2)
+    monkeypatch.setattr(devices, "HEAVY_FLOPS", 0.1)
+    net = CNNClassifier([{"conv": 8}, "batch_norm", "max_pool", "dropout"], epochs=2)
+    with threads.at_most(1):
+        alone = clone(net).fit(*DRAWINGS).network_.save()
+    with threads.at_most(2):
+        assert net.fit(*DRAWINGS).network_.save() == alone
+
+
+def test_shards_add_up_to_the_gradient_of_the_whole_batch(monkeypatch):
+    monkeypatch.setattr(machine, "cores", lambda: 3)
+    monkeypatch.setattr(devices, "HEAVY_FLOPS", 0.1)
+    monkeypatch.setattr(devices, "has_bfloat16", lambda _: False)
+    network = MLPClassifier(8, dropout=0, epochs=1).fit(*MOONS).network_
+    batch, truth = torch.tensor(MOONS[0][:10]).float(), torch.tensor(MOONS[1][:10])
+    whole = cross_entropy(network(batch), truth)
+    expected = torch.autograd.grad(whole, list(network.parameters()))
+    with devices.computing():
+        loss = Shards(network, 10, cross_entropy).backpropagate(batch, truth)
+    assert torch.allclose(loss, whole)
+    for weights, gradient in zip(network.parameters(), expected, strict=True):
+        assert torch.allclose(weights.grad, gradient, atol=1e-6)
+
+
 def test_training_leaves_pytorch_as_it_found_it():
-    state, threads = torch.get_rng_state(), torch.get_num_threads()
+    state, before = torch.get_rng_state(), torch.get_num_threads()
     first, again, other = (
         MLPClassifier(epochs=1, random_state=seed).fit(*MOONS).network_.save() for seed in (1, 1, 2)
     )
     assert first == again != other
     assert torch.equal(state, torch.get_rng_state())
-    assert threads == torch.get_num_threads()
+    assert before == torch.get_num_threads()
 
 
 @pytest.mark.parametrize(
@@ -217,7 +245,7 @@ def test_bfloat16_is_used_only_where_the_processor_has_it(monkeypatch):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx2": True, "avx512_bf16": False})
     assert not devices.has_bfloat16(cpu)
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"amx_bf16": True})
-    monkeypatch.setattr(devices, "HEAVY_FLOPS", 0)
+    monkeypatch.setattr(devices, "HEAVY_FLOPS", 1e6)
     assert devices.has_bfloat16(cpu)
     net = MLPClassifier(epochs=15, device="cpu").fit(*MOONS)
     assert net.score(*OTHER_MOONS) > 0.95

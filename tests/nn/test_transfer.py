@@ -84,4 +84,4 @@ def test_deconvolution_unpools_rectifies_and_transposes():
         nn.functional.conv_transpose2d(signal, second.weight), switches, 2
     )
     expected = nn.functional.conv_transpose2d(signal.relu(), first.weight, padding=1)
-    torch.testing.assert_close(reconstruct(with_two_way_relus(layers), images, 1), expected)
+    assert torch.allclose(reconstruct(with_two_way_relus(layers), images, 1), expected, atol=1e-7)

@@ -96,6 +96,7 @@ def test_a_version_holds_its_pictures_curve_and_layers(album):
 def test_hog_feeds_an_svm_and_segments(album):
     assert measured(album, "classic")["classic"] > 0.6
     assert album.sql("SELECT count(*), count(DISTINCT segment) FROM segments") == [(300, 3)]
+    assert '"label"' not in json.dumps(version(album, "looks").manifest.details)
 
 
 def clicks(users):
