@@ -1,5 +1,7 @@
 """Which of a table's columns a model reads."""
 
+import numpy as np
+
 from lodeflow.config.features import FEATURES
 from lodeflow.config.models import ModelStep
 from lodeflow.errors import ConfigError
@@ -17,7 +19,7 @@ CUSTOMER_COLUMNS = [name for name in FEATURES if name != "tenure_days"]
 def allowed_columns(labelled: Labelled, version: Version, step: ModelStep) -> list[str]:
     """A column that `features` names in full is meant, even if it looks like an id."""
     table, reserved = labelled.table, labelled.reserved
-    usual = CUSTOMER_COLUMNS if version.manifest.kind == "features" else ["*"]
+    usual = CUSTOMER_COLUMNS if version.manifest.kind == "features" else table.columns
     named = named_columns(table, step.features or default_features(version) or usual)
     for name in set(step.features) & set(reserved):
         if reserved[name] != "the split" or not is_number(table[name]):
@@ -35,7 +37,7 @@ def prepare(
     table, has_own_features = labelled.table, bool(default_features(version))
     doubtful = set() if has_own_features or version.manifest.kind == "features" else set(columns)
     ids = [n for n in columns if n in doubtful and n not in step.features and _is_id(labelled, n)]
-    training = table.select(columns).filter(labelled.split.train).head(ROWS_TO_PREPARE_ON)
+    training = table[np.flatnonzero(labelled.split.train)[:ROWS_TO_PREPARE_ON]]
     preparation = Preparation.fit(
         training,
         [name for name in columns if name not in ids],
