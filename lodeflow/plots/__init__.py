@@ -4,6 +4,7 @@ shop = plots.Results("my-project")
 plots.item_network(shop.step("basket_rules"))
 """
 
+from lodeflow.plots.journeys import journey_flow
 from lodeflow.plots.machinery import learning_curves, svm_boundary
 from lodeflow.plots.models import (
     beside_baselines,
@@ -31,7 +32,7 @@ from lodeflow.plots.segments import (
     segment_sizes,
     segment_traits,
 )
-from lodeflow.plots.sequences import SequenceFilter, journey_flow, repurchase_cycles
+from lodeflow.plots.sequences import SequenceFilter, repurchase_cycles
 from lodeflow.plots.style import NothingToDrawError
 from lodeflow.plots.trees import dendrogram, nested_clusters
 

@@ -3,12 +3,13 @@
 import numpy as np
 import polars as pl
 
+from lodeflow.learning.arrays import Floats
 from lodeflow.plots import names, style
 from lodeflow.plots.models import class_name, overview, rows_of
 from lodeflow.plots.results import StepResult
 from lodeflow.plots.style import Figure, Part, text
 
-TICKS = 7
+TICKS = 9
 DRAWN_HERE = "learning_curves.png"
 
 
@@ -67,7 +68,7 @@ def svm_boundary(model: StepResult) -> Figure:
         + "Ringed dots are the rows that the boundary rests on.",
         traces,
         480,
-        showlegend=True,
+        showlegend=len(classes) <= len(style.PALETTE),
         legend={"orientation": "v", "x": 1.02, "y": 1, "yanchor": "top"},
         xaxis=_axis(model, nodes, "x"),
         yaxis=_axis(model, nodes, "y"),
@@ -76,17 +77,27 @@ def svm_boundary(model: StepResult) -> Figure:
 
 def _axis(model: StepResult, nodes: pl.DataFrame, axis: str) -> Part:
     places, values = nodes.select(axis, f"{axis}_value").unique(axis).sort(axis).to_numpy().T
-    # Round values near even steps, which suits a logarithmic scale too.
-    steps = np.interp(np.linspace(0.03, 0.97, TICKS), np.linspace(0, 1, len(values)), values)
-    rounded = ({float(f"{step:.{digits}g}") for step in steps} for digits in (1, 2, 3, 6))
-    marks = next((marks for marks in rounded if len(marks) >= TICKS - 1), set())
-    ticks = sorted(mark for mark in marks if values[0] <= mark <= values[-1])
+    ticks = [mark for mark in _marks(values) if values[0] <= mark <= values[-1]]
     return {
         "range": [places[0], places[-1]],
         "tickvals": np.interp(ticks, values, places).tolist(),
         "ticktext": [f"{tick:,.12g}" for tick in ticks],
         "showgrid": False,
     } | style.titled(names.feature_name(model, nodes[f"{axis}_name"][0]))
+
+
+def _marks(values: Floats) -> list[float]:
+    """Round numbers for an axis whose even steps have these values."""
+    if not np.allclose(np.diff(values), values[1] - values[0], rtol=0.01):
+        return [
+            0,
+            *style.round_steps(max(values[len(values) // 10], values[-1] / 1000), values[-1]),
+        ]
+    least = (values[-1] - values[0]) / TICKS
+    power = 10 ** np.floor(np.log10(least))
+    step = next(power * times for times in (1, 2, 5, 10) if power * times >= least)
+    marks: list[float] = (np.arange(values[0] // step, values[-1] // step + 1) * step).tolist()
+    return marks
 
 
 def learning_curves(model: StepResult) -> Figure:

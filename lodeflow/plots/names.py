@@ -40,7 +40,9 @@ BASELINES = {
 
 
 def plain(name: str) -> str:
-    words = name.replace("_", " ").strip()
+    """`net_sales` and `NetSales` both become "Net sales"."""
+    spaced = re.sub(r"(?<=[a-z])[A-Z](?=[a-z])", lambda start: f" {start[0].lower()}", name)
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", spaced).replace("_", " ").strip()
     return words[:1].upper() + words[1:]
 
 
@@ -75,6 +77,11 @@ def in_words(result: StepResult, sentence: str) -> str:
 def members(result: StepResult) -> str:
     """What the rows of a step's input are called, in the plural."""
     return {"features": "customers", "images": "images"}.get(result.input().manifest.kind, "rows")
+
+
+def member(result: StepResult) -> str:
+    """The heading of a column of their ids."""
+    return {"customers": "Customer", "images": "Image"}.get(members(result), "Id")
 
 
 def number(value: float) -> str:

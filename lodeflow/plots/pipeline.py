@@ -110,16 +110,17 @@ def _places(steps: Sequence[Standing]) -> dict[str, tuple[int, int]]:
 
 def _link(start: tuple[int, int], end: tuple[int, int]) -> Part:
     """It bends only in the gaps between columns, and passes them between two rows."""
-    gap, along = 1 - 2 * HALF_BOX, np.linspace(0, 1, 12)
-    bend = along**2 * (3 - 2 * along)
-    lane = end[1] - 0.5 if end[1] > start[1] else end[1] + 0.5
-    legs: list[tuple[int, float, float]] = [(start[0], start[1], end[1])]
+    first, last = (start[0] + HALF_BOX, start[1]), (end[0] - HALF_BOX, end[1])
+    legs = [style.bend(first, last)]
     if end[0] > start[0] + 1:
-        legs = [(start[0], start[1], lane), (end[0] - 1, lane, end[1])]
-    x = np.concatenate([column + HALF_BOX + gap * along for column, _, _ in legs])
-    y = np.concatenate([first + (last - first) * bend for _, first, last in legs])
+        lane = end[1] - 0.5 if end[1] > start[1] else end[1] + 0.5
+        legs = [
+            style.bend(first, (start[0] + 1 - HALF_BOX, lane)),
+            style.bend((end[0] - 1 + HALF_BOX, lane), last),
+        ]
+    x, y = np.hstack(legs)
     line = {"mode": "lines", "line": {"color": style.FAINT, "width": 1.3}, "hoverinfo": "skip"}
-    return {"x": x.round(3).tolist(), "y": y.round(3).tolist()} | line
+    return {"x": x.tolist(), "y": y.tolist()} | line
 
 
 def failures_of(run: RunRecord) -> list[str]:

@@ -77,7 +77,8 @@ def strongest_rules(rules: StepResult, only: RuleFilter = EVERY_RULE) -> Figure:
     told: set[str] = set()
     for rule in listing(rules, only, "evidence", CANDIDATES).iter_rows(named=True):
         items = {*rule["antecedent"], *rule["consequent"]}
-        if len(shown) < BARS and len(items & told) < min(2, len(items) - 1) + bool(only.search):
+        # Without this, one family's rules would fill the chart.
+        if len(shown) < BARS and len(items - told) >= (1 if only.search else 2):
             shown.append(rule)
             told |= items
     if not shown:
@@ -120,6 +121,7 @@ def support_against_confidence(rules: StepResult, only: RuleFilter = EVERY_RULE)
         traces,
         400,
         showlegend=True,
+        legend={"itemsizing": "constant", "traceorder": "reversed"},
         xaxis={"type": "log", "tickvals": ticks, "ticktext": [percent(tick) for tick in ticks]}
         | style.titled("Share of all baskets that hold the rule (support)"),
         yaxis={"tickformat": ".0%"} | style.titled("How often it holds (confidence)"),

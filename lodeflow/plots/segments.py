@@ -63,6 +63,7 @@ def segment_sizes(segments: StepResult) -> Figure:
         for column, what, tone in shares
         if (own := rows[column]).count()
     ]
+    traces[-1]["marker"] = {"color": style.ACCENT}
     return style.figure(
         "Size and worth" if len(traces) > 1 else "Size",
         f"Each segment's share of all {who}{', and of revenue' * (len(traces) > 1)}."

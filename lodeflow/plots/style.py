@@ -7,9 +7,11 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any, TypeAlias
 
+import numpy as np
 import plotly.graph_objects as go
 
 from lodeflow.errors import LodeflowError
+from lodeflow.learning.arrays import Floats
 
 Figure: TypeAlias = go.Figure
 Part = dict[str, Any]  # a trace, shape or annotation, as Plotly's JSON has it
@@ -18,7 +20,7 @@ INK, MUTED, FAINT, LINE, WHITE = "#1f2a37", "#5f6b7a", "#aab4bf", "#e6eaee", "#f
 ACCENT, WARM, GOOD, BAD = "#16697a", "#d9822b", "#2e7d5b", "#c0392b"
 PALETTE = (
     *(ACCENT, "#e09f3e", "#7b6bb1", "#c8553d", "#5aa9d6"),
-    *("#6a994e", "#d37fa8", "#8c6d46", "#34497e", "#a3a838"),
+    *("#6a994e", "#d37fa8", "#8c6d46", "#34497e", "#a3a838", "#7a2e4d", "#55c1a7"),
 )
 OPPOSITES = [[0, "#e3a764"], [0.5, "#f7f7f5"], [1, "#62a9b6"]]
 FONT = '"Source Sans", system-ui, "Segoe UI", Helvetica, Arial, sans-serif'
@@ -107,8 +109,17 @@ def round_steps(low: float, high: float) -> list[float]:
     """Round numbers to mark on a logarithmic axis."""
     powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
     ratio = high / low
-    steps = (1, 1.5, 2, 3, 4, 5, 6, 8) if ratio < 5 else (1, 2, 5) if ratio < 300 else (1,)
-    return [step * 10.0**power for power in powers for step in steps]
+    steps = (1, 1.5, 2, 3, 5, 7) if ratio < 15 else (1, 2, 5) if ratio < 300 else (1,)
+    marks = [step * 10.0**power for power in powers for step in steps]
+    return marks if sum(low <= mark <= high for mark in marks) > 1 else sorted({low, high})
+
+
+def bend(start: tuple[float, float], end: tuple[float, float]) -> tuple[Floats, Floats]:
+    """The x and y of a curve that leaves and arrives level."""
+    along = np.linspace(0, 1, 20)
+    x = start[0] + (end[0] - start[0]) * along
+    y = start[1] + (end[1] - start[1]) * along**2 * (3 - 2 * along)
+    return x.round(3), y.round(3)
 
 
 def segments_of(spans: Iterable[tuple[Any, Any]]) -> list[Any]:

@@ -110,7 +110,7 @@ def _members(found: pl.DataFrame, old: StepResult, new: StepResult, rows: int) -
     both = sizes[0].join(sizes[1], on="segment", how="full", coalesce=True).sort("segment")
     yield first_of("Segments, before and now", "", columns, both, rows)
     columns = [
-        Column(who[:-1].capitalize(), "entity"),
+        Column(names.member(new), "entity"),
         Column("Was in", pl.col("old_segment").replace_strict(before, default="(new)")),
         Column("Is now in", pl.col("new_segment").replace_strict(after, default="(gone)")),
     ]

@@ -64,7 +64,7 @@ def metrics(model: StepResult, split: str) -> Table:
 
 def layers(model: StepResult) -> Table:
     columns = [
-        Column("Layer", "layer"),
+        Column("Layer", pl.col("layer").str.replace_all("_", " ")),
         Column("Shape of its output", "output_shape"),
         Column("Weights", "parameters", "count"),
         Column("Operations for one row", "flops", "count"),
@@ -87,7 +87,7 @@ def predictions(scores: StepResult, search: str, rows: int) -> Table:
     totals = scores.ask(scores.script("prediction_counts"), search=search).row(0, named=True)
     order = "revenue_at_risk" if totals["has_revenue"] else "score"
     query = scores.script("top_predictions", order=order)
-    columns = [Column(names.members(scores)[:-1].capitalize(), "entity")]
+    columns = [Column(names.member(scores), "entity")]
     if about["task"] == "regression":
         columns.append(Column("Predicted", "score", "number"))
     else:

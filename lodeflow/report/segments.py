@@ -85,7 +85,7 @@ def members(segments: StepResult, segment: int | None, search: str, rows: int) -
         "Members",
         "",
         [
-            Column(names.members(segments)[:-1].capitalize(), "entity"),
+            Column(names.member(segments), "entity"),
             Column("Segment", pl.col("segment").replace_strict(titles(segments), default=None)),
         ],
         segments.ask(f"{query} LIMIT {rows}", **given),
