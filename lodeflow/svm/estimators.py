@@ -25,10 +25,11 @@ from lodeflow.cluster.validation import for_kernels, refuse_unusable
 from lodeflow.errors import ConfigError, InputError
 from lodeflow.svm import fitting
 from lodeflow.svm.linear import LinearSpace
-from lodeflow.svm.machine import Machine, as_points
+from lodeflow.svm.machine import Machine
+from lodeflow.svm.points import Points, as_points
 from lodeflow.svm.precomputed import Table, refuse_non_kernel
 from lodeflow.svm.problem import Gram, Problem, Settings
-from lodeflow.svm.space import Kernel, Points, Space
+from lodeflow.svm.space import Kernel, Space
 
 __all__ = ["SVC", "SVR"]
 
@@ -64,7 +65,7 @@ class _SupportVectorMachine(BaseEstimator):  # type: ignore[misc]
             raise AttributeError("coef_ is only available when using a linear kernel")
         check_is_fitted(self)
         if sparse.issparse(self.support_vectors_):
-            return sparse.csr_array(self.machine_.normals)
+            return self.machine_.normals.copy()
         weights = self.machine_.normals.view()
         weights.flags.writeable = False
         return weights
@@ -151,7 +152,7 @@ class _SupportVectorMachine(BaseEstimator):  # type: ignore[misc]
             kernel, vectors, fit.counts, coefficients, self.intercept_, sigmoids
         )
         if isinstance(gram, LinearSpace):  # it was solved around its centre
-            self.intercept_ -= np.einsum("ij,j", self.machine_.normals, gram.centre)
+            self.intercept_ -= (self.machine_.normals * gram.centre).sum(axis=1)
         self.kkt_violation_ = np.array([solution.violation for solution in solutions])
         self.dual_objective_ = np.array([solution.objective for solution in solutions])
         self.duality_gap_ = np.array([solution.duality_gap for solution in solutions])

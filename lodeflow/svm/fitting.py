@@ -54,17 +54,19 @@ def solve_all(
     gram: Gram, problems: list[Problem], settings: Settings, activity: str = "fitting"
 ) -> list[Solution]:
     """Solve the problems side by side, and report the progress of them all."""
-    percents, called_off = [0] * len(problems), Event()
+    finished: list[int] = []
+    most, called_off = 0, Event()
 
     def solve(number: int) -> Solution:
         def pulse(done: float) -> None:
             if called_off.is_set():
                 raise _CalledOffError
-            percents[number] = max(percents[number], int(100 * done))
-            progress.report(activity, sum(percents) // len(problems), 100)
+            nonlocal most
+            most = max(most, int(100 * (len(finished) + done) / len(problems)))
+            progress.report(activity, most, 100)
 
         solution = _solve(gram, problems[number], settings, pulse)
-        percents[number] = 100
+        finished.append(number)
         return solution
 
     if sum(len(problem.rows) for problem in problems) < FEWEST_ROWS_TO_SHARE * len(problems):

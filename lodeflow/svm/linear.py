@@ -4,7 +4,8 @@ import numpy as np
 from numba import njit
 
 from lodeflow.cluster.arrays import Floats, Ints
-from lodeflow.svm.space import Kernel, Points, Space
+from lodeflow.svm.points import Points
+from lodeflow.svm.space import Kernel, Space
 from lodeflow.svm.tile_kernel import Rows
 
 
@@ -14,15 +15,10 @@ class LinearSpace(Space):
         # Sums cost next to nothing, so neither large blocks nor a cache would pay.
         self.is_lazy = self.is_dear = False
 
-    def normal(self, picked: Ints, weights: Floats) -> Floats:
-        """The weighted sum of some sources. Their centre drops out, as the weights sum to zero."""
-        normal = np.zeros(self.width)
-        _add_rows(self.sources.double, picked, weights, normal)
-        return normal
-
     def sums(self, picked: Ints, weights: Floats, wanted: Ints, single: bool) -> Floats:
-        sums = np.empty(len(wanted))
-        _project(self.sources.double, wanted, self.normal(picked, weights), sums)
+        normal, sums = np.zeros(self.width), np.empty(len(wanted))
+        _add_rows(self.sources.double, picked, weights, normal)
+        _project(self.sources.double, wanted, normal, sums)
         return sums
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
-from itertools import combinations, pairwise
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -14,9 +14,9 @@ from scipy.special import expit
 from lodeflow import progress
 from lodeflow.cluster.arrays import Floats, Ints
 from lodeflow.svm.calibration import couple
-from lodeflow.svm.linear import LinearSpace
+from lodeflow.svm.points import Points, as_points, centred, medians, sample_of
 from lodeflow.svm.sharing import share
-from lodeflow.svm.space import Embedded, Kernel, Points, Space, padded
+from lodeflow.svm.space import Embedded, Kernel, Space, Terms, padded
 
 KERNELS = ("linear", "poly", "rbf", "sigmoid", "precomputed")
 CELLS_IN_A_BATCH = 250_000
@@ -96,40 +96,50 @@ class Machine:
 
     @cached_property
     def normals(self) -> Points:
-        """The weights of the linear kernel, with a line for each pair."""
-        space, lines = LinearSpace(self.kernel, self.vectors), []
-        for first, second in combinations(range(len(self._groups)), 2):
-            own, other = self._groups[first], self._groups[second]
-            weights = np.r_[self.coefficients[second - 1, own], self.coefficients[first, other]]
-            lines.append(space.normal(np.r_[own, other], weights))
-        return np.array(lines or [space.normal(self._groups[0], self.coefficients[0].copy())])
+        """The weights of the linear kernel, with a line for each pair; sparse if the vectors are."""
+        # A pair's coefficients sum to zero, so the centre drops out, and takes no digits with it.
+        vectors = centred(self.vectors, medians(sample_of(self.vectors)))
+        if not sparse.issparse(vectors):
+            return self._combine(vectors)
+        blocks = [self.coefficients[:, a:b] for a, b in pairwise(self._terms.groups)]
+        return self._by_pair(sparse.csr_array(sparse.block_diag(blocks))) @ vectors
+
+    def _combine(self, values: Floats) -> Floats:
+        """For each pair, the weighted sum of its vectors' lines of `values`."""
+        groups = pairwise(self._terms.groups)
+        sums = [np.einsum("ij,jk", self.coefficients[:, a:b], values[a:b]) for a, b in groups]
+        return self._by_pair(np.concatenate(sums))
 
     @cached_property
     def _space(self) -> Space:
         return Space(self.kernel, self.vectors)
 
     @cached_property
-    def _groups(self) -> list[Ints]:
-        """The vectors that share the meaning of their coefficients."""
-        bounds = [0, *np.cumsum(self.counts)] if len(self.counts) > 2 else [0, self.counts.sum()]
-        return [np.arange(first, stop) for first, stop in pairwise(bounds)]
+    def _terms(self) -> Terms:
+        """With more than two classes, a line of coefficients means another pair in each class."""
+        count = self.coefficients.shape[1]
+        groups = np.cumsum([0, *self.counts]) if len(self.counts) > 2 else np.array([0, count])
+        return Terms(np.arange(count), self.coefficients, groups)
 
     @cached_property
-    def _pairs(self) -> tuple[Ints, Ints]:
-        first, second = np.array(list(combinations(range(len(self.counts)), 2))).T
-        return first, second
+    def _halves(self) -> tuple[Ints, Ints]:
+        """For each pair, the lines of sums that its first and its second class contribute."""
+        first, second = np.triu_indices(len(self.counts), 1)
+        return first * len(self.coefficients) + second - 1, second * len(self.coefficients) + first
 
     @cached_property
     def _weight_totals(self) -> Floats:
-        sizes = np.abs(self.coefficients)
-        return self._by_pair([sizes[:, group].sum(axis=1, keepdims=True) for group in self._groups])
+        sizes, groups = np.abs(self.coefficients), pairwise(self._terms.groups)
+        totals = [sizes[:, first:stop].sum(axis=1) for first, stop in groups]
+        return self._by_pair(np.concatenate(totals)[:, None])
 
-    def _by_pair(self, sums: list[Floats]) -> Floats:
-        """Each pair's sums, from those of each group of vectors."""
-        if len(sums) == 1:
-            return sums[0]
-        stacked, (first, second) = np.array(sums), self._pairs
-        return np.asarray(stacked[first, second - 1] + stacked[second, first])
+    def _by_pair(self, sums: Floats) -> Floats:
+        """Each pair's sums, from those of each group and line of coefficients."""
+        if len(self.counts) <= 2:
+            return sums
+        pairs = sums[self._halves[0]]
+        pairs += sums[self._halves[1]]
+        return pairs
 
     def _tally(self, for_first: NDArray[Any], for_second: NDArray[Any]) -> NDArray[Any]:
         """Add up for each class what its pairs give it."""
@@ -143,23 +153,18 @@ class Machine:
 
     def _decide(self, points: Points) -> Floats:
         """A line of values for each pair."""
-        if self.kernel.name == "linear" and sparse.issparse(points):
-            sums = (points @ self.normals.T).T
+        if self.kernel.name == "precomputed":
+            sums = self._combine(points.take(self.vectors, axis=1).T)
         elif self.kernel.name == "linear":
-            sums = np.einsum("ij,kj", self.normals, points)
-        elif self.kernel.name == "precomputed":
-            parts = [(self.coefficients[:, g], points[:, self.vectors[g]]) for g in self._groups]
-            sums = self._by_pair([np.einsum("ij,kj", *part) for part in parts])
+            sums = _inner_products(self.normals, points)
         else:
             return self._evaluate(self._space.embed(points), np.arange(points.shape[0]), False)
         return np.asarray(sums + self.intercepts[:, None])
 
     def _evaluate(self, targets: Embedded, wanted: Ints, single: bool) -> Floats:
-        sums = [
-            self._space.sums_at(group, self.coefficients[:, group], targets, wanted, single)
-            for group in self._groups
-        ]
-        return self._by_pair(sums) + self.intercepts[:, None]
+        values = self._by_pair(self._space.sums_at(self._terms, targets, wanted, single))
+        values += self.intercepts[:, None]
+        return values
 
     def _vote(self, points: Points) -> Ints:
         """In single precision, and again in double for the points that its error could sway."""
@@ -203,7 +208,8 @@ class Machine:
     def _in_batches(self, work: Callable[[Points], NDArray[Any]], points: Points) -> NDArray[Any]:
         points = as_points(points)
         count, width = points.shape
-        width = points.nnz // max(count, 1) if sparse.issparse(points) else width
+        if sparse.issparse(points) and (self.kernel.name == "linear" or self._space.is_sparse):
+            width = points.nnz // max(count, 1)
         size = padded(CELLS_IN_A_BATCH // (width + len(self.counts) ** 2) + 1)
         if count <= size:
             return work(points)
@@ -215,12 +221,11 @@ class Machine:
         return np.concatenate(share(batch, range(0, count, size)))
 
 
-def as_points(points: Any) -> Points:
-    """A C-ordered float64 array, or a CSR array with sorted, distinct columns."""
-    if not sparse.issparse(points):
-        return np.ascontiguousarray(points, np.float64)
-    points = sparse.csr_array(points, dtype=np.float64)
-    if not points.has_canonical_format:
-        points = points.copy()
-        points.sum_duplicates()
-    return points
+def _inner_products(normals: Points, points: Points) -> Floats:
+    """Without BLAS, whose rounding varies with the threads and the size of the batch."""
+    if not sparse.issparse(normals) and not sparse.issparse(points):
+        return np.asarray(np.einsum("ij,kj", normals, points))
+    if sparse.issparse(normals) and normals.shape[0] == 1:
+        normals = normals.toarray()
+    products = sparse.csr_array(points) @ normals.T
+    return np.asarray(products.toarray() if sparse.issparse(products) else products).T

@@ -66,17 +66,19 @@ class Solver:
             and gram.single_error * self._dearest < LARGEST_SINGLE_ERROR * spread
             and all(1e-9 < size < 1e9 for size in (gram.largest, spread, self._dearest))
         )
-        self._floor = max(settings.tolerance, 8 * DOUBLE_ROUNDING * float(np.abs(targets).max()))
+        self._floor = max(settings.tolerance, 8 * DOUBLE_ROUNDING * (abs(self._first.middle) + abs(spread)))
         self._tolerance = self._floor
 
     def solve(self) -> Solution:
         dual, survey, passes = self._dual, self._first, 0
         while self._is_unfinished(survey, self._tolerance):
             steps, passes = self._steps, passes + 1
-            for rows, coefficients in self._descend(survey):
+            survey, set_aside = self._descend(survey)
+            for rows, coefficients in set_aside:
                 moves = dual.coefficients - coefficients
                 dual.residuals[rows] -= self._view.fall(self._everyone, moves, rows, self._single)
             self._view.forget()
+            is_exact = not (self._single or set_aside)
             if self._single and passes < SINGLE_PASSES and self._steps > steps:
                 self._audit()
             elif self._single:
@@ -84,17 +86,17 @@ class Solver:
                 self._recompute(self._everyone)
             elif self._steps == steps:
                 break
-            survey = Survey(dual, self._everyone)
+            survey = survey if is_exact else Survey(dual, self._everyone)
         intercept, square, objective, gap = smo_kernel.assess(dual, survey.middle)
         outputs, violation = dual.targets - dual.residuals + intercept, max(survey.violation, 0)
         return Solution(
             dual.coefficients, outputs, intercept, square, objective, gap, violation, self._steps
         )
 
-    def _descend(self, survey: Survey) -> list[tuple[Ints, Floats]]:
+    def _descend(self, survey: Survey) -> tuple[Survey, list[tuple[Ints, Floats]]]:
         """Improve blocks until the active rows look optimal.
 
-        Return the rows that were set aside, each lot with the coefficients that it last saw.
+        Return their survey, and the rows set aside, each lot with the coefficients that it last saw.
         """
         block, set_aside, largest_lazy = self._everyone[:0], [], LARGEST_LAZY
         floor = SINGLE_RESOLUTION * survey.violation if self._single else 0
@@ -124,7 +126,7 @@ class Solver:
             survey = Survey(self._dual, active)
             if self._steps == steps:
                 break
-        return set_aside
+        return survey, set_aside
 
     @property
     def _is_lazy(self) -> bool:

@@ -10,12 +10,10 @@ from scipy import sparse
 from lodeflow.cluster.arrays import Floats, Ints
 from lodeflow.cluster.lanes import LINE_BYTES, RUN_BYTES
 from lodeflow.svm import tile_kernel as tiles
+from lodeflow.svm.points import Points, centred_entries, medians, sample_of
 from lodeflow.svm.sharing import share
 from lodeflow.svm.tile_kernel import PANEL, Formula, Lines, Output, Reals, Rows
 
-Points = Any  # a float64 array or CSR matrix
-
-SAMPLED_ROWS = 128
 NARROWEST_SPARSE = 12
 DENSEST_SPARSE = 0.5
 CHEAPEST_CACHED = 48  # reading a cheaper value back is hardly quicker than computing it
@@ -30,7 +28,7 @@ COST_OF_THE_FORMULA = 16
 SINGLE_ROUNDING = 2.0**-24
 LOG2_E = math.log2(math.e)
 
-_NO_COLUMNS, _NO_STARTS = np.empty(0, np.uint32), np.empty(0, np.int64)
+_NO_COLUMNS, _NO_STARTS, _NO_SUMS = np.empty(0, np.uint32), np.empty(0, np.int64), np.empty((0, 0))
 
 
 class Kernel(NamedTuple):
@@ -38,6 +36,14 @@ class Kernel(NamedTuple):
     gamma: float
     coef0: float
     degree: int
+
+
+class Terms(NamedTuple):
+    """Some sources, with a column of weights for each."""
+
+    picked: Ints
+    weights: Floats
+    groups: Ints  # the bounds of those that are summed together
 
 
 def padded(count: int) -> int:
@@ -72,13 +78,13 @@ class Space:
     def __init__(self, kernel: Kernel, points: Points) -> None:
         self.kernel, (count, self.width) = kernel, points.shape
         self.formula, self._scale = _formula(kernel)
-        sample = points[:: count // SAMPLED_ROWS + 1]
+        sample = sample_of(points)
         # Moving the origin into the data changes neither model, and saves the digits of an offset.
-        self.centre = _medians(sample) if kernel.name in ("rbf", "linear") else np.zeros(self.width)
-        self._is_sparse = self.width >= NARROWEST_SPARSE
-        if self._is_sparse:
+        self.centre = medians(sample) if kernel.name in ("rbf", "linear") else np.zeros(self.width)
+        self.is_sparse = self.width >= NARROWEST_SPARSE
+        if self.is_sparse:
             entries = sample.nnz if sparse.issparse(sample) else (sample != self.centre).sum()
-            self._is_sparse = entries < DENSEST_SPARSE * math.prod(sample.shape)
+            self.is_sparse = entries < DENSEST_SPARSE * math.prod(sample.shape)
         self.sources = self.embed(points)
         self._terms = self.sources.double.values.size / max(count, 1)
         self.cost = self._terms + COST_OF_THE_FORMULA  # of one value, in multiplications
@@ -88,12 +94,12 @@ class Space:
         self.is_lazy = is_near and self._terms <= MOST_LAZY_TERMS and self.width <= WIDEST_LAZY
 
     def embed(self, points: Points) -> Embedded:
-        if not self._is_sparse:
+        if not self.is_sparse:
             values = (points.toarray() if sparse.issparse(points) else points) - self.centre
             values *= self._scale
             halves = np.einsum("ij,ij->i", values, values) / 2
             return Embedded(Rows(values, _NO_COLUMNS, _NO_STARTS, halves, self.width))
-        values, columns, starts = _entries(points, self.centre)
+        values, columns, starts = centred_entries(points, self.centre)
         values = values * self._scale
         owners = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
         halves = np.bincount(owners, values * values, len(starts) - 1) / 2
@@ -148,21 +154,20 @@ class Space:
 
     def sums(self, picked: Ints, weights: Floats, wanted: Ints, single: bool) -> Floats:
         """For each wanted source, the weighted sum of its values with the picked ones."""
-        return np.asarray(self.sums_at(picked, weights[None], self.sources, wanted, single)[0])
+        terms = Terms(picked, weights[None], np.array([0, len(picked)]))
+        return np.asarray(self.sums_at(terms, self.sources, wanted, single)[0])
 
-    def sums_at(
-        self, picked: Ints, weights: Floats, targets: Embedded, wanted: Ints, single: bool
-    ) -> Floats:
-        """The same for other points, and a line of results for each line of weights."""
-        dtype = np.float32 if single else np.float64
-        sums = np.zeros((len(weights), padded(len(wanted))))
-        output = Output(np.ascontiguousarray(weights, dtype), sums, np.empty((0, 0), dtype))
-        self._evaluate(picked, targets, wanted, single, output)
+    def sums_at(self, terms: Terms, targets: Embedded, wanted: Ints, single: bool) -> Floats:
+        """The same for other points: for each group, a line of sums for each line of weights."""
+        weights = np.ascontiguousarray(terms.weights, np.float32 if single else np.float64)
+        sums = np.zeros(((len(terms.groups) - 1) * len(weights), padded(len(wanted))))
+        output = Output(terms.groups, weights, sums, weights[:0])
+        self._evaluate(terms.picked, targets, wanted, single, output)
         return sums[:, : len(wanted)]
 
     def _fill(self, picked: Ints, targets: Embedded, wanted: Ints, matrix: Reals) -> None:
-        output = Output(np.empty((0, 0), matrix.dtype), np.empty((0, 0)), matrix)
-        self._evaluate(picked, targets, wanted, matrix.dtype == np.float32, output)
+        output = Output(np.array([0, len(picked)]), matrix[:0], _NO_SUMS, matrix)
+        self._evaluate(picked, targets, wanted, matrix.itemsize == 4, output)
 
     def _evaluate(
         self, picked: Ints, targets: Embedded, wanted: Ints, single: bool, output: Output
@@ -171,7 +176,7 @@ class Space:
         other = targets.single if single else targets.double
 
         def fill(first: int) -> None:
-            slots = np.zeros(self.width, np.uint32) if self._is_sparse else _NO_COLUMNS
+            slots = np.zeros(self.width, np.uint32) if self.is_sparse else _NO_COLUMNS
             span = first, min(first + step, len(wanted))
             tiles.evaluate(self.formula, own, picked, other, wanted, span, slots, output)
 
@@ -208,29 +213,3 @@ def _formula(kernel: Kernel) -> tuple[Formula, float]:
     if kernel.name == "poly":
         return Formula(tiles.POLYNOMIAL, kernel.coef0, kernel.degree), math.sqrt(kernel.gamma)
     return Formula(tiles.POLYNOMIAL, 0.0, 1), 1.0
-
-
-def _medians(sample: Points) -> Floats:
-    """Unlike means, they leave a column that is mostly zeros as it is."""
-    count, width = sample.shape
-    if not sparse.issparse(sample):
-        return np.array(np.sort(sample, axis=0)[count // 2]) if count else np.zeros(width)
-    medians = np.zeros(width)
-    columns, entries = np.unique(sample.indices, return_counts=True)
-    if len(common := columns[2 * entries >= count]):
-        medians[common] = _medians(sample[:, common].toarray())
-    return medians
-
-
-def _entries(points: Points, centre: Floats) -> tuple[Floats, Ints, Ints]:
-    """The values, columns and row starts of `points - centre`."""
-    count, width = points.shape
-    if not sparse.issparse(points):
-        cells = np.flatnonzero(points != centre)
-        columns, starts = cells % width, np.searchsorted(cells, np.arange(count + 1) * width)
-        return points.ravel()[cells] - centre[columns], columns, starts
-    if len(moved := np.flatnonzero(centre)):
-        parts = np.tile(centre[moved], count), np.tile(moved, count)
-        starts = np.arange(count + 1) * len(moved)
-        points = points - sparse.csr_array((*parts, starts), points.shape)
-    return points.data, points.indices, points.indptr

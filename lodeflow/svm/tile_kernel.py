@@ -3,6 +3,7 @@
 A target has a lane to itself, so its result does not depend on which others share its panel.
 """
 
+from functools import cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -57,8 +58,12 @@ class Formula(NamedTuple):
 
 
 class Output(NamedTuple):
-    """With weights, a line of weighted sums for each of theirs; with none, a line per source."""
+    """For each group of sources, a line of sums for each line of weights.
 
+    With no weights, it is the matrix that gets a line for each source.
+    """
+
+    groups: Ints  # their bounds among the picked sources
     weights: Reals
     sums: Floats
     matrix: Reals
@@ -77,10 +82,13 @@ class Lines(NamedTuple):
 
     @classmethod
     def whole(cls, matrix: Reals) -> Self:
-        nothing = np.empty((0, 0, 0), matrix.dtype)
         diagonal, numbers = matrix.diagonal().copy(), np.arange(len(matrix))
-        unused = Formula(RBF, 0.0, 0), nothing, nothing.ravel(), np.empty(0, np.uint32)
-        return cls(matrix, diagonal, numbers, *unused)
+        return cls(matrix, diagonal, numbers, *_no_panels(matrix.dtype))
+
+
+@cache
+def _no_panels(dtype: Any) -> tuple[Formula, Reals, Reals, NDArray[np.uint32]]:
+    return Formula(RBF, 0.0, 0), np.empty((0, 0, 0), dtype), np.empty(0, dtype), np.empty(0, np.uint32)
 
 
 @inner
@@ -221,7 +229,7 @@ def line_of(lines: Lines, row: int) -> int:
 
 
 @inner
-def _fold(output: Output, first: int, stop: int, corner: int, tile: Reals) -> None:
+def _fold(output: Output, group: int, first: int, stop: int, corner: int, tile: Reals) -> None:
     across, spare = width_of(load_run(tile, 0)), (TILE + 1) * width_of(load_run(tile, 0))
     for line in range(len(output.weights)):
         totals = like(load_run(tile, 0), 0)
@@ -230,7 +238,7 @@ def _fold(output: Output, first: int, stop: int, corner: int, tile: Reals) -> No
             totals = multiply_add(cells, output.weights[line, np.uint64(place)], totals)
         store(tile, spare, totals)
         for lane in range(0, across, WIDTH):
-            at = line * output.sums.shape[1] + corner + lane
+            at = (group * len(output.weights) + line) * output.sums.shape[1] + corner + lane
             store(output.sums, at, load(output.sums, at) + load(tile, spare + lane))
 
 
@@ -280,8 +288,11 @@ def evaluate(
             _pack_sparse(targets, wanted, corner, edge, panel, slots)
         else:
             _pack_dense(targets.values, lanes, panel)
-        for first in range(0, len(picked), TILE):
-            stop = min(first + TILE, len(picked))
+        group = stop = 0
+        while stop < len(picked):
+            while output.groups[group + 1] == stop:
+                group += 1
+            first, stop = stop, min(stop + TILE, output.groups[group + 1])
             if is_sparse:
                 _multiply_sparse(sources, picked, first, stop, panel, slots, tile)
             else:
@@ -296,7 +307,7 @@ def evaluate(
                             value = np.exp2(-half) if -half > NEGLIGIBLE_EXPONENT else 0.0
                             tile[(place - first) * across + lane] = value
             if len(output.weights):
-                _fold(output, first, stop, corner, tile)
+                _fold(output, group, first, stop, corner, tile)
             else:
                 for place in range(first, stop):
                     cells = load_run(tile, (place - first) * across)

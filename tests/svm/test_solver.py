@@ -166,10 +166,11 @@ def test_badly_conditioned_problems_are_solved(parameters, data):
     assert_optimal(model, dual_of(model, *data), rounding=2e-4)
 
 
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
 @pytest.mark.parametrize("kernel", ["rbf", "linear"])
-def test_an_offset_changes_nothing(kernel):
+def test_an_offset_changes_nothing(kernel, form):
     points, labels = noisy(1500)
-    near, far = (lf.SVC(kernel=kernel, gamma=0.2).fit(points + by, labels) for by in (0, 1e8))
+    near, far = (lf.SVC(kernel=kernel, gamma=0.2).fit(form(points + by), labels) for by in (0, 1e8))
     assert np.abs(near.decision_function(points) - far.decision_function(points + 1e8)).max() < 0.01
 
 

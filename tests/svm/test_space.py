@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from lodeflow.svm.linear import LinearSpace
-from lodeflow.svm.space import Kernel, Space
+from lodeflow.svm.space import Kernel, Space, Terms
 from tests.naive import svm as naive
 
 KERNELS = [
@@ -45,8 +47,10 @@ def test_values_and_sums_follow_the_definitions(table, kernel, own_format, other
 
     picked, wanted = (random.permutation(len(rows))[::2].copy() for rows in (sources, targets))
     weights = random.normal(size=(3, len(picked)))
-    sums = space.sums_at(picked, weights, embedded, wanted, single=False)
-    assert np.allclose(sums, weights @ expected[np.ix_(picked, wanted)], atol=1e-9)
+    groups = np.sort([0, *random.integers(0, len(picked) + 1, 2), len(picked)])
+    sums = space.sums_at(Terms(picked, weights, groups), embedded, wanted, single=False)
+    parts = [weights[:, a:b] @ expected[np.ix_(picked[a:b], wanted)] for a, b in pairwise(groups)]
+    assert np.allclose(sums, np.concatenate(parts), atol=1e-9)
 
 
 @given(naive.tables(100), FORMATS)
