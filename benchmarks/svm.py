@@ -91,7 +91,12 @@ VARIED = [
     Case("iris, 100 x 4", partial(bundled, "iris"), 100, {}),
     Case("clusters, 500 x 10", partial(clusters, 1_000, 10), 500, {}),
     Case("digits, 1,200 x 64", partial(bundled, "digits"), 1_200, {}),
-    Case("100 classes, 3,000 x 10", partial(datasets.make_blobs, 4_000, 10, centers=100, random_state=1), 3_000, {}),
+    Case(
+        "100 classes, 3,000 x 10",
+        partial(datasets.make_blobs, 4_000, 10, centers=100, random_state=1),
+        3_000,
+        {},
+    ),
     Case("svmguide1, unscaled", partial(libsvm, "svmguide1", "gz"), 3_089, {"gamma": 0.25}),
     Case("clusters, 10,000 x 20", partial(clusters, 20_000, 20), 10_000, {}),
     Case("the same, polynomial", partial(clusters, 20_000, 20), 10_000, {"kernel": "poly"}),
@@ -107,7 +112,9 @@ VARIED = [
 def run_suite(title: str, cases: list[Case], least: float, least_over_reference: float) -> bool:
     """Print a Markdown table, and say whether every case agrees and meets the targets."""
     contenders = " / ".join(MODULES)
-    print(f"\n| {title} | fit, s: {contenders} | speed-up | predict, s | speed-up | score | results |")
+    print(
+        f"\n| {title} | fit, s: {contenders} | speed-up | predict, s | speed-up | score | results |"
+    )
     print("|---" * 7 + "|")
     is_good, over_reference = True, []
     with ExitStack() as stack:
@@ -120,7 +127,10 @@ def run_suite(title: str, cases: list[Case], least: float, least_over_reference:
             outcomes = [process.submit(_measure, who, case).result() for process, who in pairs]
             (ours, reference, _), cells = outcomes, [case.name]
             for own, *theirs in list(zip(*outcomes, strict=True))[:2]:
-                cells += [" / ".join(f"{s:.3g}" for s in (own, *theirs)), f"{min(theirs) / own:.1f}x"]
+                cells += [
+                    " / ".join(f"{s:.3g}" for s in (own, *theirs)),
+                    f"{min(theirs) / own:.1f}x",
+                ]
                 is_good &= min(theirs) / own >= least
             agree = abs(ours.score - reference.score) <= AGREEMENT
             agree &= abs(ours.objective / reference.objective - 1) <= AGREEMENT
@@ -164,7 +174,9 @@ def _dual_objective(model: Any, targets: Any) -> float:
     def square_norm(weights: Any, rows: Any) -> float:
         between = partial(pairwise_kernels, metric=model.kernel, filter_params=True, **kernel)
         own = vectors[rows]
-        return sum(weights[s] @ between(own[s], own) @ weights for s in gen_batches(len(rows), 1000))
+        return sum(
+            weights[s] @ between(own[s], own) @ weights for s in gen_batches(len(rows), 1000)
+        )
 
     if not hasattr(model, "classes_"):
         weights = coefficients[0]
@@ -173,7 +185,9 @@ def _dual_objective(model: Any, targets: Any) -> float:
     groups = np.split(np.arange(coefficients.shape[1]), np.cumsum(model.n_support_)[:-1])
     total = np.abs(coefficients).sum()
     for first, second in combinations(range(len(groups)), 2):
-        weights = np.r_[coefficients[second - 1, groups[first]], coefficients[first, groups[second]]]
+        weights = np.r_[
+            coefficients[second - 1, groups[first]], coefficients[first, groups[second]]
+        ]
         total -= square_norm(weights, np.r_[groups[first], groups[second]]) / 2
     return float(total)
 

@@ -145,7 +145,9 @@ class _SupportVectorMachine(BaseEstimator):  # type: ignore[misc]
         self.support_vectors_ = np.empty((0, 0)) if is_table else points[fit.support]
         sign = -1 if len(fit.counts) == 2 else 1  # of two classes, the second is the positive one
         coefficients, sigmoids = sign * fit.coefficients, sigmoids * [1, sign]
-        self.dual_coef_ = sparse.csr_array(coefficients) if sparse.issparse(points) else coefficients
+        self.dual_coef_ = (
+            sparse.csr_array(coefficients) if sparse.issparse(points) else coefficients
+        )
         self.intercept_ = sign * np.array([solution.intercept for solution in solutions])
         vectors = fit.support if is_table else self.support_vectors_
         self.machine_ = Machine(

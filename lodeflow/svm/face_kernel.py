@@ -115,7 +115,9 @@ def _walk(face: Floats, upper: Floats, slopes: Floats, values: Floats, limits: F
     return living - ROWS_AT_ONCE > 1
 
 
-def cross_face(dual: Dual, block: Ints, matrix: Floats, drops: Floats, pulse: Callable[[], None]) -> None:
+def cross_face(
+    dual: Dual, block: Ints, matrix: Floats, drops: Floats, pulse: Callable[[], None]
+) -> None:
     """Improve the block's free coefficients, and add the fall of its residuals to `drops`."""
     start, lower, upper = dual.coefficients[block], dual.lower[block], dual.upper[block]
     free = np.flatnonzero((lower < start) & (start < upper) & (start != 0))

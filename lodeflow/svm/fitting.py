@@ -11,8 +11,8 @@ import numpy as np
 from lodeflow import progress
 from lodeflow.cluster.arrays import Bools, Floats, Ints
 from lodeflow.svm.calibration import fit_sigmoid
-from lodeflow.svm.sharing import share
 from lodeflow.svm.problem import Gram, Problem, Settings, Solution
+from lodeflow.svm.sharing import share
 from lodeflow.svm.smo import Solver
 
 FOLDS = 5

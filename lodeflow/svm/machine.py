@@ -96,7 +96,7 @@ class Machine:
 
     @cached_property
     def normals(self) -> Points:
-        """The weights of the linear kernel, with a line for each pair; sparse if the vectors are."""
+        """The linear kernel's weights, with a line for each pair; sparse if the vectors are."""
         # A pair's coefficients sum to zero, so the centre drops out, and takes no digits with it.
         vectors = centred(self.vectors, medians(sample_of(self.vectors)))
         if not sparse.issparse(vectors):

@@ -66,7 +66,9 @@ class Solver:
             and gram.single_error * self._dearest < LARGEST_SINGLE_ERROR * spread
             and all(1e-9 < size < 1e9 for size in (gram.largest, spread, self._dearest))
         )
-        self._floor = max(settings.tolerance, 8 * DOUBLE_ROUNDING * (abs(self._first.middle) + abs(spread)))
+        self._floor = max(
+            settings.tolerance, 8 * DOUBLE_ROUNDING * (abs(self._first.middle) + abs(spread))
+        )
         self._tolerance = self._floor
 
     def solve(self) -> Solution:
@@ -96,7 +98,7 @@ class Solver:
     def _descend(self, survey: Survey) -> tuple[Survey, list[tuple[Ints, Floats]]]:
         """Improve blocks until the active rows look optimal.
 
-        Return their survey, and the rows set aside, each lot with the coefficients that it last saw.
+        Return their survey, and each lot of rows set aside with the coefficients that it last saw.
         """
         block, set_aside, largest_lazy = self._everyone[:0], [], LARGEST_LAZY
         floor = SINGLE_RESOLUTION * survey.violation if self._single else 0

@@ -40,7 +40,9 @@ class Dual(NamedTuple):
     def free(self, rows: Ints) -> Ints:
         """Those of the rows whose coefficients are neither zero nor at a bound."""
         values = self.coefficients[rows]
-        return rows.compress((self.lower[rows] < values) & (values < self.upper[rows]) & (values != 0))
+        return rows.compress(
+            (self.lower[rows] < values) & (values < self.upper[rows]) & (values != 0)
+        )
 
 
 class Aim(NamedTuple):
@@ -144,7 +146,7 @@ def optimise(dual: Dual, block: Ints, lines: Lines, aim: Aim, drops: Floats) -> 
             work[DIAGONAL, place] = lines.diagonal[place]
             free += rise == fall
     steps, step = 0, 0.0
-    up_line = down_line = line_of(lines, np.intp(0))
+    up_line = down_line = line_of(lines, len(block) - 1)  # any line serves for a step of nothing
     while True:
         raised, gain, loss = _steepest(work, matrix, up_line, down_line, step)
         is_done = not gain - loss >= aim.tolerance

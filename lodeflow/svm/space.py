@@ -103,7 +103,9 @@ class Space:
         values = values * self._scale
         owners = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
         halves = np.bincount(owners, values * values, len(starts) - 1) / 2
-        rows = Rows(values[None], columns.astype(np.uint32), starts.astype(np.int64), halves, self.width)
+        rows = Rows(
+            values[None], columns.astype(np.uint32), starts.astype(np.int64), halves, self.width
+        )
         return Embedded(rows)
 
     @cached_property
@@ -134,7 +136,9 @@ class Space:
         own, count = self.sources.single if single else self.sources.double, len(rows)
         filled = np.concatenate([rows, rows[:1].repeat(padded(count) - count)])
         across, halves = RUN_BYTES // own.values.itemsize, own.halves[filled]
-        panels = blank(len(filled) // PANEL * self.width, PANEL, single).reshape(-1, self.width, across)
+        panels = blank(len(filled) // PANEL * self.width, PANEL, single).reshape(
+            -1, self.width, across
+        )
         tiles.pack(own, filled, panels)
         numbers = np.full(count + 1, -1)
         numbers[-1] = 0
@@ -191,7 +195,7 @@ class Space:
         base = 2 * halves + self.formula.offset
         if self.formula.kind == tiles.SIGMOID:
             return np.asarray(np.tanh(base / (2 * LOG2_E)))
-        return base**self.formula.degree
+        return np.asarray(base**self.formula.degree)
 
     def _longest_dot(self, halves: Any) -> Any:
         return 2 * np.sqrt(halves) * math.sqrt(self._farthest) + abs(self.formula.offset)

@@ -40,7 +40,9 @@ class Survey:
 
 
 def _spaced(places: Ints, count: int) -> Ints:
-    return places if len(places) <= count else places[np.arange(count) * len(places) // count]
+    if len(places) <= count:
+        return places
+    return places.take(np.arange(count) * len(places) // count)
 
 
 def _lowest(slopes: Floats, count: int) -> Ints:

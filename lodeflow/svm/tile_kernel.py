@@ -88,7 +88,12 @@ class Lines(NamedTuple):
 
 @cache
 def _no_panels(dtype: Any) -> tuple[Formula, Reals, Reals, NDArray[np.uint32]]:
-    return Formula(RBF, 0.0, 0), np.empty((0, 0, 0), dtype), np.empty(0, dtype), np.empty(0, np.uint32)
+    return (
+        Formula(RBF, 0.0, 0),
+        np.empty((0, 0, 0), dtype),
+        np.empty(0, dtype),
+        np.empty(0, np.uint32),
+    )
 
 
 @inner
@@ -276,7 +281,9 @@ def evaluate(
     """Fill the output's columns in `span`, from the `picked` sources and the `wanted` targets."""
     across, is_sparse = width_of(load_run(sources.values, 0)), len(sources.starts) > 0
     tile = np.empty((TILE + 2) * across, sources.values.dtype)
-    panel = np.empty((min(targets.width, targets.values.size + WIDEST_WITH_ALL_SLOTS) + 1) * across, tile.dtype)
+    panel = np.empty(
+        (min(targets.width, targets.values.size + WIDEST_WITH_ALL_SLOTS) + 1) * across, tile.dtype
+    )
     lanes = np.empty(across, wanted.dtype)
     for corner in range(span[0], span[1], across):
         edge, farthest = min(corner + across, span[1]), 0.0

@@ -9,7 +9,6 @@ from lodeflow.svm.space import Space, blank, padded
 from lodeflow.svm.tile_kernel import Lines, Reals
 
 
-
 class View:
     """Rows are numbered within the problem."""
 
@@ -64,7 +63,9 @@ class _Cache:
             first, self._filled = self._filled, self._filled + len(missing)
             self._lines[missing] = np.arange(first, self._filled)
             self._space.fill(self._rows[missing], self._members, self._matrix[first : self._filled])
-        return stored.block(self._matrix, self._lines[rows], self._columns[rows], self._matrix.dtype)
+        return stored.block(
+            self._matrix, self._lines[rows], self._columns[rows], self._matrix.dtype
+        )
 
     def sums(self, moved: Ints, moves: Floats, rows: Ints) -> Floats:
-        return stored.sums(self._matrix, self._lines[moved], moves)[self._columns[rows]]
+        return stored.sums(self._matrix, self._lines[moved], moves).take(self._columns[rows])

@@ -166,6 +166,14 @@ def test_badly_conditioned_problems_are_solved(parameters, data):
     assert_optimal(model, dual_of(model, *data), rounding=2e-4)
 
 
+@pytest.mark.parametrize(("cost", "columns"), [(1, 6), (300, 6), (10, 80)])
+def test_single_precision_leaves_no_violation_behind(cost, columns):
+    points, labels = noisy(1500, columns)
+    points[:6] = 12 + 0.1 * points[:6]  # far out, where single precision errs most
+    model = lf.SVC(C=cost, gamma=0.1 / columns, tol=1e-7).fit(points, labels)
+    assert_optimal(model, dual_of(model, points, labels), rounding=1e-9)
+
+
 @pytest.mark.parametrize("form", [np.array, sparse.csr_array])
 @pytest.mark.parametrize("kernel", ["rbf", "linear"])
 def test_an_offset_changes_nothing(kernel, form):
