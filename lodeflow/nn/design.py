@@ -21,6 +21,8 @@ class Design(BaseModel):
     target_scale: float = 1.0
     # It learnt from mirror images too, and so predicts from both.
     mirrors: bool = False
+    # Batch norm keeps its pretrained statistics, which the output layer was fitted to.
+    keeps_statistics: bool = False
 
     @cached_property
     def placed(self) -> list[Placed]:

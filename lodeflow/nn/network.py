@@ -57,6 +57,13 @@ class Network(nn.Module):
         assert isinstance(last, Dense)
         return last
 
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        for module in self.modules() if self.design.keeps_statistics else ():
+            if isinstance(module, nn.BatchNorm2d):
+                module.eval()
+        return self
+
     def fetch(self, rows: Rows, places: NDArray[np.intp]) -> Tensor:
         return torch.from_numpy(rows.read(places)).to(self.device)
 

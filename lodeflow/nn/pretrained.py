@@ -35,6 +35,7 @@ def resnet(weights: str, side: int, brightest: float, classes: int) -> Network:
             classes=classes,
             centre=[brightest * value for value in IMAGENET_MEAN],
             scale=[brightest * value for value in IMAGENET_DEVIATION],
+            keeps_statistics=True,
         )
     )
     given = read_weights(weights)

@@ -26,7 +26,7 @@ EPOCHS_WITH_A_BUDGET = 10  # times the default, at most
 EPOCHS_WORTH_CROPPING, EPOCHS_BEFORE_GROWING, MOST_GROWTH = 8, 12, 5
 # Planning goes by these and not by the clock, so that a busy machine trains the same net.
 FLOPS_OF_A_THREAD, FLOPS_OF_A_GPU = 50e9, 2e12
-SMOOTHING, FINE_TUNING_RATE = 0.1, 3e-4
+SMOOTHING, FINE_TUNING_RATE = 0.1, 1e-4
 MOST_EMBEDDING_SIZE = 24
 
 
@@ -112,6 +112,7 @@ def _transfer(task: Task, settings: Cnn, weights: str, seed: int, session: Sessi
     if not settings.learning_rate and settings.optimizer == "adam":
         settings = settings.model_copy(update={"learning_rate": FINE_TUNING_RATE})
     recipe = _augmented(_recipe(design, rows, settings, seed, batch, epochs), task, settings)
+    recipe.smoothing = 0  # the output layer was fitted without
     design.mirrors = recipe.flip
     return train(network, _watched(task, design, recipe, session), recipe, session)
 

@@ -20,7 +20,8 @@ LEAST_ROWS_FOR_BATCH_NORM = 16
 
 
 def shard_count(design: Design, batch_size: int) -> int:
-    by_rows = batch_size // (LEAST_ROWS_FOR_BATCH_NORM if design.batch_norms else 1)
+    measures_batches = design.batch_norms and not design.keeps_statistics
+    by_rows = batch_size // (LEAST_ROWS_FOR_BATCH_NORM if measures_batches else 1)
     by_work = int(2 * design.flops * batch_size / devices.HEAVY_FLOPS)
     return max(1, min(machine.cores(), by_rows, by_work))
 
