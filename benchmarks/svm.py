@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn import datasets
+from sklearn import config_context, datasets
 from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.preprocessing import normalize
 from sklearn.utils import gen_batches
@@ -154,7 +154,8 @@ def _measure(who: str, case: Case) -> Outcome:
     score = np.mean(guesses == targets[rows:])
     if case.estimator == "SVR":
         score = 1 - np.square(guesses - targets[rows:]).mean() / targets[rows:].var()
-    objective = _dual_objective(model, targets) if who != "intelex" else np.nan
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        objective = _dual_objective(model, targets) if who != "intelex" else np.nan
     return Outcome(fit, predict, float(score), objective)
 
 

@@ -2,21 +2,28 @@
 
 import math
 from collections.abc import Callable
-from itertools import combinations
+from itertools import chain, combinations
 from threading import Event
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.utils import gen_batches
 
 from lodeflow import progress
 from lodeflow.cluster.arrays import Bools, Floats, Ints
 from lodeflow.svm.calibration import fit_sigmoid
 from lodeflow.svm.problem import Gram, Problem, Settings, Solution
 from lodeflow.svm.sharing import share
+from lodeflow.svm.small import solve_small
 from lodeflow.svm.smo import Solver
+from lodeflow.svm.space import Space
 
 FOLDS = 5
-FEWEST_ROWS_TO_SHARE = 300  # in a problem; below, Python's share of the work keeps a thread waiting
+MOST_SMALL_ROWS = (
+    300  # in a problem; with so few, Python's share would keep a second thread waiting
+)
+FEWEST_TO_BATCH = 20  # small problems; fewer are not worth compiling a kernel for
+LARGEST_BATCH = 256
 
 
 class Fit(NamedTuple):
@@ -34,14 +41,17 @@ class _CalledOffError(Exception):
 
 def pair_problems(labels: Ints, classes: int, costs: Floats) -> list[Problem]:
     """One for each pair of classes. Rows that cost nothing take no part."""
-    members = [np.flatnonzero((labels == label) & (costs > 0)) for label in range(classes)]
+    as_first, as_second = [], []
+    for label in range(classes):
+        rows = np.flatnonzero((labels == label) & (costs > 0))
+        ones, zeros = np.ones(len(rows)), np.zeros(len(rows))
+        as_first.append((rows, np.array([ones, zeros, costs[rows]])))
+        as_second.append((rows, np.array([-ones, -costs[rows], zeros])))
     problems = []
-    for first, second in combinations(members, 2):
-        rows = np.concatenate([first, second])
-        signs = np.ones(len(rows))
-        signs[len(first) :] = -1
-        bounds = signs * costs[rows]
-        problems.append(Problem(rows, signs, np.minimum(bounds, 0), np.maximum(bounds, 0)))
+    for first, second in combinations(range(classes), 2):
+        (own_rows, own), (other_rows, other) = as_first[first], as_second[second]
+        both = np.concatenate((own, other), axis=1)
+        problems.append(Problem(np.concatenate((own_rows, other_rows)), both[0], both[1], both[2]))
     return problems
 
 
@@ -54,25 +64,35 @@ def solve_all(
     gram: Gram, problems: list[Problem], settings: Settings, activity: str = "fitting"
 ) -> list[Solution]:
     """Solve the problems side by side, and report the progress of them all."""
-    finished: list[int] = []
+    finished: list[Solution] = []
     most, called_off = 0, Event()
 
-    def solve(number: int) -> Solution:
-        def pulse(done: float) -> None:
-            if called_off.is_set():
-                raise _CalledOffError
-            nonlocal most
-            most = max(most, int(100 * (len(finished) + done) / len(problems)))
-            progress.report(activity, most, 100)
+    def pulse(done: float) -> None:
+        nonlocal most
+        if called_off.is_set():
+            raise _CalledOffError
+        most = max(most, int(100 * (len(finished) + done) / len(problems)))
+        progress.report(activity, most, 100)
 
-        solution = _solve(gram, problems[number], settings, pulse)
-        finished.append(number)
+    def solve(problem: Problem) -> Solution:
+        solution = _solve(gram, problem, settings, pulse)
+        finished.append(solution)
         return solution
 
-    if sum(len(problem.rows) for problem in problems) < FEWEST_ROWS_TO_SHARE * len(problems):
-        return [solve(number) for number in range(len(problems))]
+    def solve_batch(batch: slice) -> list[Solution]:
+        pulse(0)
+        assert isinstance(gram, Space)
+        tries = solve_small(gram, problems[batch], settings)
+        finished.extend(filter(None, tries))
+        return [found or solve(own) for found, own in zip(tries, problems[batch], strict=True)]
+
     try:
-        return share(solve, range(len(problems)))
+        if max(len(problem.rows) for problem in problems) > MOST_SMALL_ROWS:
+            return share(solve, problems)
+        if len(problems) < FEWEST_TO_BATCH or not isinstance(gram, Space):
+            return [solve(problem) for problem in problems]
+        batches = gen_batches(len(problems), min(len(problems) // 4, LARGEST_BATCH))
+        return list(chain.from_iterable(share(solve_batch, list(batches))))
     finally:
         called_off.set()
 
@@ -91,12 +111,13 @@ def gather(problems: list[Problem], solutions: list[Solution], labels: Ints, cla
     """Lay the coefficients out as LIBSVM does: a column per vector, and a line per other class."""
     shape = max(classes - 1, 1), len(labels)
     coefficients, margins, is_bounded = np.zeros(shape), np.zeros(shape), np.zeros(shape, bool)
-    pairs = combinations(range(classes), 2) if classes > 1 else [(0, 1)]
-    for (first, second), problem, solution in zip(pairs, problems, solutions, strict=True):
-        cells = np.where(labels[problem.rows] == first, second - 1, first), problem.rows
-        values = coefficients[cells] = solution.coefficients
-        margins[cells] = solution.outputs * problem.targets
-        is_bounded[cells] = (values == problem.lower) | (values == problem.upper)
+    rows, targets, lower, upper = map(np.concatenate, list(zip(*problems, strict=True))[:4])
+    values, outputs = map(np.concatenate, list(zip(*solutions, strict=True))[:2])
+    pairs = np.array(list(combinations(range(classes), 2)) or [(0, 1)])
+    first, second = pairs.repeat([len(problem.rows) for problem in problems], axis=0).T
+    cells = np.where(labels[rows] == first, second - 1, first), rows
+    coefficients[cells], margins[cells] = values, outputs * targets
+    is_bounded[cells] = (values == lower) | (values == upper)
     support = np.flatnonzero(coefficients.any(axis=0))
     support = support[np.argsort(labels[support], kind="stable")]
     counts = np.bincount(labels[support], minlength=classes)

@@ -188,7 +188,7 @@ class Machine:
 
     def _winners(self, values: Floats) -> Ints:
         if len(self.counts) == 2:
-            return (values[0] >= 0).astype(np.int64)
+            return np.asarray(values[0] >= 0, np.int64)
         return np.asarray(self._tally(values > 0, values <= 0).argmax(axis=0))
 
     def _doubtful(self, values: Floats, errors: Floats, winners: Ints) -> Ints:

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from lodeflow.cluster.arrays import Floats, Ints
@@ -169,6 +170,10 @@ class Space:
         self._evaluate(terms.picked, targets, wanted, single, output)
         return sums[:, : len(wanted)]
 
+    def slots(self) -> NDArray[np.uint32]:
+        """Room in which one thread's tiles note the columns in use."""
+        return np.zeros(self.width, np.uint32) if self.is_sparse else _NO_COLUMNS
+
     def _fill(self, picked: Ints, targets: Embedded, wanted: Ints, matrix: Reals) -> None:
         output = Output(np.array([0, len(picked)]), matrix[:0], _NO_SUMS, matrix)
         self._evaluate(picked, targets, wanted, matrix.itemsize == 4, output)
@@ -180,9 +185,8 @@ class Space:
         other = targets.single if single else targets.double
 
         def fill(first: int) -> None:
-            slots = np.zeros(self.width, np.uint32) if self.is_sparse else _NO_COLUMNS
             span = first, min(first + step, len(wanted))
-            tiles.evaluate(self.formula, own, picked, other, wanted, span, slots, output)
+            tiles.evaluate(self.formula, own, picked, other, wanted, span, self.slots(), output)
 
         each = (len(picked) + 1) * (self.cost + len(output.weights)) * (1 if single else 2)
         piece = min(max(each * len(wanted) / PIECES, LEAST_IN_A_PIECE), MOST_IN_A_PIECE)

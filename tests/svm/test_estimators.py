@@ -9,6 +9,7 @@ from sklearn.metrics import log_loss
 from sklearn.metrics.pairwise import euclidean_distances, rbf_kernel
 
 import lodeflow as lf
+from lodeflow.svm import fitting
 from lodeflow.svm.calibration import couple, fit_sigmoid
 from lodeflow.svm.machine import Machine
 from tests.cluster.test_estimators import failures
@@ -61,6 +62,21 @@ def test_attributes_and_outputs_are_scikit_learns(classes, kernel, form):
         ours.decision_function_shape = theirs.decision_function_shape = shape
         values = ours.decision_function(points), theirs.decision_function(points)
         np.testing.assert_allclose(*values, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "parameters", [{}, {"kernel": "linear"}, {"kernel": "linear", "C": 1e4}, {"C": np.inf}], ids=str
+)
+@pytest.mark.parametrize("zeros", [0, 300])
+def test_many_small_pairs_come_out_as_they_do_one_by_one(parameters, zeros, monkeypatch):
+    points, labels = classes_of(8, 300)
+    points, weights = np.c_[points, np.zeros((300, zeros))], labels != 2
+    batched = lf.SVC(**parameters).fit(points, labels, weights)
+    monkeypatch.setattr(fitting, "FEWEST_TO_BATCH", np.inf)
+    alone = lf.SVC(**parameters).fit(points, labels, weights)
+    for name in ("dual_coef_", "intercept_", "n_iter_", "duality_gap_", "kkt_violation_"):
+        np.testing.assert_allclose(getattr(batched, name), getattr(alone, name), atol=1e-6)
+    assert (batched.support_kind_ == alone.support_kind_).all()
 
 
 @pytest.mark.parametrize("classes", [2, 3])
