@@ -11,7 +11,6 @@ from lodeflow.config.location import FILE_NAME
 from lodeflow.config.sources import ItemSource, Source
 from lodeflow.errors import ConfigError
 from lodeflow.one_off import Loaded, loaded
-from lodeflow.steps import suiting
 
 SOURCE_NAMES = {
     "transactions": "sales",
@@ -51,6 +50,8 @@ def write_starter(
 
 
 def _source(name: str, found: Loaded, path: str, reading: dict[str, Any]) -> Iterator[str]:
+    from lodeflow.steps import suiting
+
     source = found.source
     yield f"# {found.version.manifest.summary.headline}."
     yield "sources:"
@@ -74,6 +75,8 @@ def _source(name: str, found: Loaded, path: str, reading: dict[str, Any]) -> Ite
 
 
 def _steps(source: str, found: Loaded) -> Iterator[str]:
+    from lodeflow.steps import suiting
+
     kind, version = found.source.kind, found.version
 
     def step(name: str, kind: str, **settings: Any) -> str:

@@ -1,12 +1,14 @@
-"""Simple models, which a real one has to beat."""
+"""Simple models, which a real one has to beat.
+
+scikit-learn is imported only to fit, since it would double the time of scoring a small file.
+"""
 
 import warnings
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from scipy.special import expit
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.linear_model import LogisticRegression, Ridge
 
 from lodeflow.learning.arrays import Floats, Points, Predict, Truth
 from lodeflow.learning.target import Target
@@ -28,6 +30,9 @@ def rows_to_fit(columns: int, target: Target) -> int:
 
 
 def linear_models(points: Points, truth: Truth, target: Target) -> dict[str, Predict]:
+    from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+    from sklearn.linear_model import LogisticRegression, Ridge
+
     if target.task == "regression":
         return {"linear": Ridge().fit(points.astype(float), truth).predict}
     estimators = {
@@ -45,6 +50,8 @@ def linear_models(points: Points, truth: Truth, target: Target) -> dict[str, Pre
 
 def recency(days: Floats, truth: Truth) -> Callable[[Floats], Floats]:
     """Ranks by the days since the last purchase: the longer, the likelier to have left."""
+    from sklearn.linear_model import LogisticRegression
+
     fitted = LogisticRegression().fit(np.log1p(days)[:, None], truth)
     slope, offset = max(fitted.coef_.item(), 1e-3), fitted.intercept_.item()
 
@@ -55,7 +62,7 @@ def recency(days: Floats, truth: Truth) -> Callable[[Floats], Floats]:
     return predict
 
 
-def _over_all_classes(fitted: LogisticRegression, target: Target) -> Predict:
+def _over_all_classes(fitted: Any, target: Target) -> Predict:
     def predict(points: Points) -> Floats:
         outputs = np.zeros((len(points), len(target.classes)))
         outputs[:, fitted.classes_] = fitted.predict_proba(points.astype(float))

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 
 import numpy as np
 import polars as pl
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from lodeflow import progress
 from lodeflow.learning import splitting
@@ -48,6 +47,8 @@ def permutation_importance(
 
 def giveaways(points: Points, truth: Truth, blocks: Blocks) -> list[str]:
     """The columns from which alone a small tree gets nearly every unseen row right."""
+    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
     rows, _ = splitting.sample(truth, GIVEAWAY_ROWS)
     points, truth = points[rows], truth[rows]
     is_quantity = truth.dtype.kind == "f"

@@ -16,6 +16,7 @@ from lodeflow.wording import counted, listed
 STRONG_SKEW = 1.0
 MOST_NEGATIVE_SHARE = 0.05  # returns make a few sums negative; with more, it is no money column
 MOST_LEVELS = 30
+LARGEST = 1e100
 CELLS_AT_ONCE = 4_000_000
 FARTHEST = 1e6  # standard deviations; the square of more would overflow single precision
 
@@ -43,6 +44,11 @@ class Number(BaseModel):
     @classmethod
     def fit(cls, column: pl.Series) -> Self:
         values = as_numbers(column).drop_nulls().to_numpy()
+        if (largest := np.abs(values).max()) > LARGEST:
+            raise InputError(
+                f'The column "{column.name}" has a value as large as {largest:.3g}, and the limit '
+                f"is {LARGEST:g}. If it stands for a missing value, blank it."
+            )
         median, log_unit = float(np.median(values)), None
         is_flag = np.isin(values, (values.min(), values.max())).all()
         if (

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from sklearn.linear_model import SGDClassifier, SGDRegressor
 
 from lodeflow import progress, threads
 from lodeflow.learning import splitting
@@ -71,6 +70,8 @@ def _descend(
     features: Callable[[Points], Points], points: Points, truth: Truth, recipe: Recipe, seed: int
 ) -> tuple[Floats, Floats]:
     """The weights of the features, a line for each class against the rest, and the intercepts."""
+    from sklearn.linear_model import SGDClassifier, SGDRegressor
+
     length = float(np.mean(np.square(features(points[:BATCH_ROWS])).sum(axis=1))) or 1.0
     epochs = min(-(-LEAST_STEPS // len(points)), MOST_EPOCHS)
     settings = {

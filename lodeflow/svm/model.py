@@ -6,12 +6,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize_scalar
 from scipy.special import expit, log_softmax, logit, softmax
 
 from lodeflow.learning.arrays import Floats, Ints, Points, Truth
 from lodeflow.svm.calibration import fit_sigmoid
-from lodeflow.svm.estimators import SVC, SVR
 from lodeflow.svm.machine import Machine
 
 LEAST_SLOPE = 1e-3
@@ -31,6 +29,8 @@ class Recipe(NamedTuple):
 
     def estimator(self, truth: Truth, weights: Floats) -> Any:
         """`weights` are alike within a class."""
+        from lodeflow.svm.estimators import SVC, SVR
+
         shared = {name: getattr(self, name) for name in ("kernel", "C", "gamma", "degree", "coef0")}
         if truth.dtype.kind == "f":
             return SVR(**shared, epsilon=self.epsilon)
@@ -99,6 +99,8 @@ class Model:
             if slope < LEAST_SLOPE:  # it has learned nothing; it must not learn to rank backwards
                 slope, offset = LEAST_SLOPE, logit((truth.sum() + 1) / (len(truth) + 2))
             return replace(self, slope=float(slope), offset=float(offset))
+        from scipy.optimize import minimize_scalar
+
         is_known = np.isin(truth, self.classes)
         if not is_known.any():
             return self

@@ -72,3 +72,8 @@ def test_a_stray_word_among_numbers_is_named():
     table = pl.DataFrame({"spend": [f"{n}.5" for n in range(40)] + ["unknown"]})
     with pytest.raises(lf.LodeflowError, match='"spend" holds numbers, but also "unknown"'):
         Preparation.fit(table, ["spend"], maybe_ids=["spend"])
+
+
+def test_a_number_whose_square_would_overflow_is_named():
+    with pytest.raises(lf.LodeflowError, match=r'"x" has a value as large as 1e\+308'):
+        prepared(x=[1.0, 2.0, -1e308])

@@ -8,7 +8,9 @@ import pytest
 from sklearn.svm import SVC, SVR
 
 import lodeflow as lf
+from lodeflow import threads
 from lodeflow.steps import score, svm
+from lodeflow.svm import approximate
 from lodeflow.svm.model import Model, Recipe, fit_exactly
 from tests.tables import UNTUNED, Club, members
 
@@ -191,3 +193,16 @@ def test_a_stored_svm_predicts_as_scikit_learn_does(classes):
     outputs = Model.from_arrays(fitted.arrays()).predict(points)
     expected = (SVC if classes else SVR)(C=2, gamma=0.5).fit(points, truth).predict(points)
     assert (outputs.argmax(axis=1) if classes else outputs) == pytest.approx(expected, abs=0.01)
+
+
+def test_threads_change_no_approximate_model(monkeypatch):
+    monkeypatch.setattr(approximate, "LANDMARKS", 50)
+    monkeypatch.setattr(approximate, "LEAST_STEPS", 1)
+    points = np.random.default_rng(0).normal(size=(9_000, 3)).astype(np.float32)
+    truth = np.digitize(points[:, 0] * points[:, 1], [-0.3, 0.3])
+    recipe, found = Recipe("rbf", 2, 0.5, 3, 0, is_balanced=True, epsilon=0.1), []
+    for count in (1, 2):
+        with threads.at_most(count):
+            found.append(approximate.fit_approximately(points, truth, recipe, 3, 0).predict(points))
+    assert (found[0] == found[1]).all()
+    assert (found[0].argmax(axis=1) == truth).mean() > 0.8

@@ -132,4 +132,6 @@ def _explain(card: Card, lesson: Lesson, predictor: Predictor, answers: Answers)
     card.histograms = [Histogram.fit(f, sample[f.name]) for f in lesson.preparation.features]
     if leaks := giveaways(training.points, training.truth, blocks):
         card.warnings.append(report.giveaway_warning(leaks, lesson.target.name))
-    return importance.drop("influence").with_columns(gives_target_away=pl.col("feature").is_in(leaks))
+    return importance.drop("influence").with_columns(
+        gives_target_away=pl.col("feature").is_in(leaks)
+    )
