@@ -6,6 +6,8 @@ import signal
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from multiprocessing import resource_tracker
+from threading import Event, Thread
 from uuid import UUID
 
 import httpx
@@ -72,6 +74,7 @@ async def _serve(
         )
         for flow, when in [*plan, (housekeeping, weekly)]
     ]
+    _shield_runs_from_ctrl_c()
     server = psutil.Process().children()
     stop, loop = asyncio.Event(), asyncio.get_running_loop()
     polling = asyncio.create_task(runner.start())
@@ -108,6 +111,13 @@ async def _watch(project: Project, deployment: UUID) -> None:
                     await client.create_flow_run_from_deployment(deployment)
                 is_owed = False
         await asyncio.sleep(min(max(POLL_SECONDS, spent / WATCHING_SHARE), LONGEST_PAUSE))
+
+
+def _shield_runs_from_ctrl_c() -> None:
+    """Or a run would get it from the terminal, and be interrupted again by the runner's stop."""
+    resource_tracker.ensure_running()  # starting it later would undo the mask
+    Thread(target=Event().wait, daemon=True).start()  # so that this process still hears it
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])  # which children inherit
 
 
 def _kill_children(spared: list[psutil.Process]) -> None:

@@ -1,9 +1,14 @@
 """Errors that a user can mend."""
 
+import errno
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 NAMES_LISTED = 20
+DISK_FULL = (
+    "The disk is full. What was published is whole. Free a few megabytes, and then "
+    "`lodeflow gc --now` can delete old versions."
+)
 
 
 class LodeflowError(Exception):
@@ -39,6 +44,8 @@ class BudgetError(LodeflowError):
 
 def in_words(error: BaseException) -> str:
     """Its message, after its type's name unless it was written for users."""
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return DISK_FULL
     is_known = isinstance(error, LodeflowError | OSError)
     return str(error) if is_known else f"{type(error).__name__}: {error}"
 

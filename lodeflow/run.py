@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from lodeflow import progress, resources
 from lodeflow.config.sources import Source
 from lodeflow.errors import ConfigError, InputError, LodeflowError, TooLittleDataError, in_words
-from lodeflow.operations.checks import enforce_checks
+from lodeflow.operations.checks import enforce_checks, violations_to_accept
 from lodeflow.plan import has_clock, held_version, in_force, input_versions, judge
 from lodeflow.project import Project, inputs_of
 from lodeflow.store import retention
 from lodeflow.store.catalog import publish_catalog
+from lodeflow.store.database import QueryError
 from lodeflow.store.integrity import Inspector
 from lodeflow.store.records import Outcome, RunRecord, RunState, State, VersionId, now
 from lodeflow.work import Order
@@ -110,11 +111,17 @@ class Run:
         state = state.model_copy(update={"last_run": self.record.run, "kept": kept})
         state, _ = retention.delete_overdue(self._store, state)
         self._store.save(state, self.record)
-        notes = [*self._notes, *publish_catalog(self._store, state)]
+        try:
+            notes = [*self._notes, *publish_catalog(self._store, state)]
+        except (OSError, QueryError) as error:
+            raise OSError(
+                "The results are published, but warehouse.duckdb shows the earlier ones until the "
+                f"next run. {in_words(error)}"
+            ) from error
         if not self._request.as_of:
             finished = (name for name in self._settled if name not in self.state.pins)
             homes = (self._store.home(name, self.project.nodes[name]) for name in finished)
-            retention.delete_unpublished(self._store, state, homes)
+            notes += retention.delete_unpublished(self._store, state, homes)
         return Report(self.record, notes)
 
     def _consider(self, name: str) -> None:
@@ -151,7 +158,8 @@ class Run:
             raise LodeflowError(harm)
         if unchanged and source.checks and not (self._request.skip_checks or self._request.as_of):
             earlier = list(map(self._store.version, self._earlier(name)))
-            enforce_checks(source, self._store.version(unchanged), earlier)
+            accepted = self.state.accepted.get(name, {})
+            enforce_checks(source, self._store.version(unchanged), earlier, accepted)
 
     def _earlier(self, name: str) -> list[VersionId]:
         """The versions that lead up to the next one: those of past days for a past day."""
@@ -187,8 +195,14 @@ class Run:
             state = "unchanged" if version == self.state.current.get(name) else state
         self._note(name, state, version)
         stored = self._store.version(version)
-        if self._request.as_of and stored.is_source and not has_clock(stored):
-            self._notes.append(f"{name} has no dates, so it was used as it is today.")
+        if isinstance(source := self.project.nodes[name], Source):
+            if self._request.as_of and not has_clock(stored):
+                self._notes.append(f"{name} has no dates, so it was used as it is today.")
+            if self._request.as_of and name in self.state.pins:
+                self._notes.append(f"{name} is pinned, so only its pinned rows were used.")
+            if self._request.skip_checks and not self._request.as_of:
+                with suppress(ConfigError):  # the checks are skipped, the faulty ones too
+                    self.state.accepted[name] = violations_to_accept(source, stored)
 
     def _fail(self, name: str, error: BaseException) -> None:
         is_young = self._request.as_of or name not in self.state.current

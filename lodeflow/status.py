@@ -36,7 +36,7 @@ def status_table(project: Project) -> pl.DataFrame:
         detail = verdict.reason or "an earlier version fits its settings"
         if current and name in state.pins:
             condition = "pinned"
-            detail = f"until `lodeflow pin {name} --release`: {current.summary.headline}"
+            detail = f"until `lodeflow release {name}`: {current.summary.headline}"
         elif has_failed:
             condition, detail = "stale" if current else "failed", f"failed: {state.failures[name]}"
             troubled.add(name)

@@ -55,7 +55,8 @@ def _ingest(order: Order, source: Source) -> Version:
     if request.as_of:
         return cut_off(version, source, request.as_of)
     if not request.skip_checks:
-        enforce_checks(source, version, [store.version(id) for id in order.earlier])
+        earlier = [store.version(id) for id in order.earlier]
+        enforce_checks(source, version, earlier, store.state().accepted.get(order.name, {}))
     return version
 
 

@@ -8,7 +8,7 @@ import typer
 
 from lodeflow import __version__
 from lodeflow.cli.console import out, tell
-from lodeflow.errors import BudgetError, LodeflowError
+from lodeflow.errors import BudgetError, LodeflowError, in_words
 
 STEP_FAILED, BAD_INPUT = 1, 2
 
@@ -51,5 +51,5 @@ def main() -> None:
     try:
         make_app(*sys.argv[1:2])()
     except (LodeflowError, OSError) as error:
-        tell(error, "red")
+        tell(in_words(error), "red")
         sys.exit(STEP_FAILED if isinstance(error, BudgetError | OSError) else BAD_INPUT)

@@ -48,9 +48,9 @@ def print_report(project: Project, report: Report, command_suffix: str, *, in_fu
     for note in report.notes:
         tell(note, "yellow")
     if day := report.record.as_of:
-        out.print(
-            f"\nThese versions, as of {day}, are in the history. What is current is as it was."
-        )
+        stored = f"These versions, as of {day}, are in the history. "
+        made = any(outcome.version for outcome in report.outcomes)
+        out.print(f"\n{stored * made}What is current is as it was.")
     elif not report.failures and (in_full or len(unchanged) < len(report.outcomes)):
         _print_next_steps(project, report, command_suffix)
 

@@ -1,9 +1,11 @@
 """A source's `checks:`, which a load must pass to be published."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from lodeflow.config.base import write_duration
@@ -25,16 +27,34 @@ class CheckError(LodeflowError):
     """A load that is sound in itself, but not what the source should deliver."""
 
 
-def enforce_checks(source: Source, version: Version, earlier: Sequence[Version]) -> None:
+def enforce_checks(
+    source: Source, version: Version, earlier: Sequence[Version], accepted: Mapping[str, int]
+) -> None:
     """Raise unless `version` passes. `earlier` are published ones, and the last is its base."""
     if not source.checks:
         return
     with Database() as database:
         checker = _Checker(database, source, source.checks, version, earlier)
-        problems = [*checker.freshness(), *checker.row_count(), *checker.assertions()]
+        problems = [*checker.freshness(), *checker.row_count()]
+        problems += [v.words for v in checker.violations() if v.rows > accepted.get(v.key, 0)]
     if problems:
         advice = "If that is as it should be, publish it with `lodeflow run --skip-checks`."
         raise CheckError(" ".join([*problems, advice]))
+
+
+def violations_to_accept(source: Source, version: Version) -> dict[str, int]:
+    """The rows that break assertions stay in the source, and must not fail every later load."""
+    if not source.checks:
+        return {}
+    with Database() as database:
+        found = _Checker(database, source, source.checks, version, []).violations()
+        return {violation.key: violation.rows for violation in found}
+
+
+class _Violation(NamedTuple):
+    key: str  # the assertion; with the version, where it judges the source as a whole
+    rows: int
+    words: str
 
 
 class _Checker:
@@ -85,35 +105,49 @@ class _Checker:
         else:
             published = {day: rows for day, rows, _ in self._days_of(base)}
             rows, before = sum(self._rhythm.rows.values()), sum(published.values())
-            yield from list(self._thin_days(published, share))[:DAYS_REPORTED]
+            yield from [*self._gaps(published), *self._thin_days(base, published, share)][
+                :DAYS_REPORTED
+            ]
         if rows < share * before:
             yield f"Check row_count: there are {counted(rows, 'row')}, and there were {before:,}."
 
-    def _thin_days(self, published: dict[date, int], share: float) -> Iterator[str]:
-        for day, rows in self._rhythm.rows.items():
-            is_over = day < self._today
+    def _thin_days(self, base: Version, published: dict[date, int], share: float) -> Iterator[str]:
+        rhythm, unfinished_from = self._rhythm, self._day_of(base.manifest.created_at)
+        for day, rows in rhythm.rows.items():
+            is_unjudged = day not in published or day >= unfinished_from
             if rows < share * published.get(day, 0):
                 yield f"Check row_count: {day} has {rows:,} rows, and it had {published[day]:,}."
-            elif day not in published and is_over and self._rhythm.is_open(day):
-                usual = self._rhythm.usual_rows(day)
+            elif is_unjudged and day < self._today and rhythm.is_open(day):
+                usual = rhythm.usual_rows(day)
                 if usual and rows < share * usual[1]:
                     yield (
                         f"Check row_count: {day} has {counted(rows, 'row')}. A {day:%A} usually "
                         f"has {usual[0]:,}, and lately never under {usual[1]:,}."
                     )
 
-    def assertions(self) -> Iterator[str]:
+    def _gaps(self, published: dict[date, int]) -> Iterator[str]:
+        known = Rhythm(published, self._checks.closed)
+        usual = known.longest_gap()
+        for earlier, later in pairwise(day for day in self._rhythm.rows if day >= max(published)):
+            if (missed := known.open_days(earlier, later)) > max(1, usual):
+                yield (
+                    f"Check row_count: {counted(missed, 'open day')} between {earlier} and "
+                    f"{later} have no rows."
+                )
+
+    def violations(self) -> Iterator[_Violation]:
         version, database = self._version, self._database
         for name in {version.manifest.name.lower(), version.manifest.main_table}:
             database.execute(f"CREATE VIEW {identifier(name)} AS {version.sql()}")
         for name, sql in self._checks.sql.items():
             try:
-                if cause := self._violation(sql.strip().rstrip(";")):
-                    yield f'Check "{name}": {cause}.'
+                found = self._violation(sql.strip().rstrip(";"))
             except QueryError as error:
                 raise ConfigError(f"checks.sql.{name}: {error.cause}") from None
+            if found.rows:
+                yield found._replace(words=f'Check "{name}": {found.words}.')
 
-    def _violation(self, sql: str) -> str | None:
+    def _violation(self, sql: str) -> _Violation:
         table = identifier(self._version.manifest.name)
         is_query = IS_QUERY.match(sql) and self._is_whole_query(sql)
         query = f"FROM (\n{sql}\n)" if is_query else f"SELECT (\n{sql}\n) FROM {table}"
@@ -121,14 +155,15 @@ class _Checker:
             ((rows, false),) = self._database.rows(
                 f"SELECT count(*), count(*) FILTER (NOT holds) FROM ({query}) AS found(holds)"
             )
-            where = f" for {false:,} of {rows:,} rows" if rows > 1 else ""
-            return f"it is false{where}" if false else None
+            if rows == 1:
+                return _Violation(f"{self._version.id}: {sql}", false, "it is false")
+            return _Violation(sql, false, f"it is false for {false:,} of {rows:,} rows")
         if not is_query:
             raise QueryError("it must be a condition, or a query for the rows that break one.")
         ((rows, first),) = self._database.rows(
-            f"SELECT count(*), min(found::VARCHAR) FROM ({query}) AS found"
+            f"SELECT count(*), min(found::VARCHAR)[:200] FROM ({query}) AS found"
         )
-        return f"it found {counted(rows, 'row')}, such as {first[:200]}" if rows else None
+        return _Violation(sql, rows, f"it found {counted(rows, 'row')}, such as {first}")
 
     def _is_whole_query(self, sql: str) -> bool:
         """As opposed to a condition that begins with one, such as `(SELECT ...) > 0`."""

@@ -54,6 +54,7 @@ def repair(project: Project, state: State, suspects: list[VersionId]) -> Repaire
         else:
             lost.append(id)
             notes.append(f"{title} is damaged and cannot be repaired, so it is withdrawn.")
+            notes += [f"{name_of(id)} is no longer pinned."] * (id in state.pins.values())
     after = retention.retire(state, lost).model_copy(update={"damaged": list(beyond_repair)})
     for name in state.loaded.keys() - after.loaded.keys():
         past = (store.version(id) for id in reversed(after.versions_of(name)))

@@ -42,6 +42,11 @@ class Rhythm:
         waits = sorted(self.open_days(earlier, later) + 1 for earlier, later in pairwise(ends))
         return waits[len(waits) // 2] if waits else 1
 
+    def longest_gap(self) -> int:
+        """The most open days in a row that had no rows, lately."""
+        days = sorted(self.rows)[-7 * WEEKS :]
+        return max((self.open_days(*pair) for pair in pairwise(days)), default=0)
+
     def usual_rows(self, day: date) -> tuple[int, int] | None:
         """The median and the least of that weekday's rows in the weeks before, if it is known."""
         counts = [self.rows[earlier] for earlier in _weeks_before(day) if earlier in self.rows]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -76,18 +77,21 @@ def release(store: Store, name: str) -> list[str]:
     return change.said
 
 
-def collect_garbage(store: Store, rule: Retention, *, dry_run: bool = False) -> list[str]:
+def collect_garbage(
+    store: Store, rule: Retention, *, dry_run: bool = False, at_once: bool = False
+) -> list[str]:
     """Unpublish what `rule` lets go, and delete what was unpublished a day ago."""
     if dry_run:
         return _retiring("Would unpublish", retention.expendable(store, store.state(), rule))
     with _changing(store) as change:
         ids = retention.expendable(store, change.state, rule)
-        change.state, freed = retention.delete_overdue(store, retention.retire(change.state, ids))
+        store.save(state := retention.retire(change.state, ids))  # before any file goes
+        change.state, freed = retention.delete_overdue(store, state, at_once=at_once)
         change.said += _retiring("Unpublished", ids)
-        if ids:
+        if ids and not at_once:
             change.said.append("A run or gc deletes their files a day from now, or later.")
         if freed:
-            change.said.append(f"Deleted {size_in_words(freed)} that was unpublished earlier.")
+            change.said.append(f"Deleted {size_in_words(freed)} of unpublished versions.")
     return change.said
 
 
@@ -121,7 +125,7 @@ def verify(store: Store) -> Verified:
     """Check every checksum, and leave word for the next run of the versions that are damaged."""
     state, inspector = store.state(), Inspector(store)
     found = {id: inspector.damage(id) for id in progress.track("reading", state.kept)}
-    damage = [*inspector.state_damage(), *(each for own in found.values() for each in own)]
+    damage = [*inspector.state_damage(), *inspector.warehouse_damage(), *chain(*found.values())]
     if damage:
         # A backup on a read-only disk can be verified too.
         with suppress(OSError), store.lock():

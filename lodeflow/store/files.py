@@ -18,6 +18,15 @@ def checksum(path: Path) -> str:
         return hashlib.file_digest(file, xxh3_128).hexdigest()
 
 
+def is_database(path: Path) -> bool:
+    """Whether a file begins as DuckDB's do."""
+    try:
+        with path.open("rb") as file:
+            return file.read(12).endswith(b"DUCK")
+    except FileNotFoundError:
+        return False
+
+
 def fingerprint(*facts: object) -> str:
     """A checksum of anything that JSON can hold."""
     return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()

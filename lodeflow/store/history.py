@@ -1,6 +1,9 @@
 """Finding a step's versions by number, by their order, and by what they were made from."""
 
 from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any
+from zoneinfo import ZoneInfo
 
 from lodeflow.errors import ConfigError, suggest
 from lodeflow.store.records import State, VersionId, name_of, number_of
@@ -57,9 +60,19 @@ def input_files(source: Version) -> list[tuple[str, str]]:
     """The name and checksum of each file whose rows a source's version holds."""
     details = source.manifest.details
     if "entries" in details:
-        found = [(entry["name"], entry["checksum"]) for entry in details["entries"]]
+        entries = (entry for entry in details["entries"] if not _is_later(source, entry))
+        found = [(entry["name"], entry["checksum"]) for entry in entries]
     else:
         found = list(details.get("files", {}).items())
     if not found and source.is_source:  # images, which are too many to list in a manifest
         found = [(str(source.manifest.parameters["path"]), source.manifest.fingerprint[:32])]
     return found + [tuple(products) for products in [details.get("products")] if products]
+
+
+def _is_later(source: Version, entry: dict[str, Any]) -> bool:
+    """Whether a file begins after the day that a version is cut off at."""
+    day, first = source.manifest.as_of, entry["part"]["first_time"]
+    if not (day and first):
+        return False
+    zone = ZoneInfo(source.manifest.parameters["timezone"])
+    return datetime.fromisoformat(first).replace(tzinfo=UTC).astimezone(zone).date() > day

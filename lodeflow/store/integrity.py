@@ -7,8 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lodeflow.store import documents, files, shared
+from lodeflow.store.catalog import LINK
 from lodeflow.store.records import State, VersionId
 from lodeflow.store.store import MANIFEST, Store
+
+LOST = "lost"
 
 
 class Damage(NamedTuple):
@@ -39,7 +42,9 @@ class Inspector:
                 if glance and path.parent.name == "originals":
                     continue
                 try:
-                    if path.stat().st_mtime_ns > written and self._checksum(path) != checksum:
+                    if checksum == LOST:
+                        found.append(Damage(path, "its checksum is lost"))
+                    elif path.stat().st_mtime_ns > written and self._checksum(path) != checksum:
                         found.append(Damage(path, "its content has changed", checksum))
                 except (FileNotFoundError, NotADirectoryError):
                     found.append(Damage(path, "it is missing", checksum))
@@ -65,14 +70,22 @@ class Inspector:
             if documents.spare_of(path).exists():
                 yield Damage(path, "it is missing or unreadable")
 
+    def warehouse_damage(self) -> Iterator[Damage]:
+        """Analysts may write to it, so it only has to be a database."""
+        path = self._store.root / LINK
+        if self._store.state_path.exists() and not files.is_database(path):
+            yield Damage(path, "it is missing or unreadable")
+
     def _checksums(self, id: VersionId) -> Iterator[tuple[Path, str]]:
         version, folder = self._store.version(id), self._store.root / id
         yield from ((folder / name, sum) for name, sum in version.manifest.checksums.items())
         if version.is_source:
             needed = shared.hashes_in(version.manifest.model_dump_json())
-            for name, checksum in self._ledger(folder.parent).items():
-                if shared.hashes_in(name) & needed:
-                    yield folder.parent / name, checksum
+            ledger = self._ledger(folder.parent).items()
+            known = {folder.parent / n: sum for n, sum in ledger if shared.hashes_in(n) & needed}
+            tables = version.manifest.tables.values()
+            paths = (self._store.root / file for table in tables for file in table.files)
+            yield from ({path: LOST for path in paths if path.parent != folder} | known).items()
 
 
 def _document_damage(path: Path) -> Iterator[Damage]:

@@ -90,6 +90,8 @@ class State(Record):
     pins: dict[str, VersionId] = {}
     # What each source's next load adds to, whatever is pinned or has left lodeflow.yaml.
     loaded: dict[str, VersionId] = {}
+    # For each source and assertion, the violations that `--skip-checks` let in.
+    accepted: dict[str, dict[str, int]] = {}
     failures: dict[str, str] = {}
     waiting: dict[str, str] = {}
     damaged: list[VersionId] = []  # as found by `verify`, for the next run to repair

@@ -6,12 +6,15 @@ version is first retired, which unpublishes it, and its files go a day later.
 
 import shutil
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 
+from more_itertools import map_reduce
+
 from lodeflow.config.operations import Retention
-from lodeflow.store import files, shared
+from lodeflow.store import files, history, shared
 from lodeflow.store.documents import DamagedError
 from lodeflow.store.records import State, VersionId, now, number_of
 from lodeflow.store.store import Store
@@ -52,12 +55,11 @@ def retire(state: State, ids: Iterable[VersionId]) -> State:
     return state.model_copy(update=named | listed | {"retired": state.retired | gone})
 
 
-def delete_overdue(store: Store, state: State) -> tuple[State, int]:
+def delete_overdue(store: Store, state: State, *, at_once: bool = False) -> tuple[State, int]:
     """Delete what was retired a day ago. Returns the new state, and the bytes that this freed."""
-    overdue = [id for id, when in state.retired.items() if now() - when >= GRACE]
-    folders = [store.root / id for id in overdue if (store.root / id).exists()]
-    freed = sum(_delete(store, folder) for folder in folders)
-    freed += sum(_delete_unshared(store, home) for home in {folder.parent for folder in folders})
+    overdue = [id for id, when in state.retired.items() if at_once or now() - when >= GRACE]
+    by_home = map_reduce(overdue, lambda id: (store.root / id).parent)
+    freed = sum(_delete_versions(store, home, ids) for home, ids in by_home.items())
     # A step's highest number stays on record, so that it is never given out again.
     highest: dict[Path, int] = defaultdict(int)
     for id in [*state.kept, *state.retired] if overdue else ():
@@ -67,34 +69,58 @@ def delete_overdue(store: Store, state: State) -> tuple[State, int]:
     return state.model_copy(update={"retired": retired}), freed
 
 
-def delete_unpublished(store: Store, state: State, homes: Iterable[Path]) -> None:
-    """Delete the versions that a killed run or a refused load left, which nobody has seen."""
-    known = {*state.kept, *state.retired}
+def delete_unpublished(store: Store, state: State, homes: Iterable[Path]) -> list[str]:
+    """Delete the versions that a killed run or a refused load left, which nobody has seen.
+
+    A file that only they held may exist nowhere else, so it is saved. Returns a note on each.
+    """
+    known, notes = {*state.kept, *state.retired}, []
     for home in homes:
         if strays := [id for id in store.ids_in(home) if id not in known]:
-            for id in strays:
-                _delete(store, store.root / id)
-            _delete_unshared(store, home)
+            notes += _save_unloaded_files(store, home, strays)
+            _delete_versions(store, home, strays)
+    return notes
 
 
-def _delete_unshared(store: Store, home: Path) -> int:
-    """Delete the shared files that no version of a source needs."""
-    if not (entries := list(shared.entries(home))):
-        return 0
-    needed = set()
-    for id in store.ids_in(home):
-        try:
-            needed |= shared.hashes_in(store.version(id).manifest.model_dump_json())
-        except DamagedError:
-            return 0
-    ledger = shared.read_ledger(home)
-    staying = {name: sum for name, sum in ledger.items() if shared.hashes_in(name) & needed}
-    shared.write_ledger(home, staying, store.scratch)
-    return sum(
-        _delete(store, entry)
-        for entry in entries
-        if (hashes := shared.hashes_in(entry.name)) and not hashes & needed
-    )
+def _save_unloaded_files(store: Store, home: Path, strays: list[VersionId]) -> Iterator[str]:
+    if not (home / "originals").exists():
+        return
+    with suppress(DamagedError):
+        loaded = _hashes_of(store, set(store.ids_in(home)) - set(strays))
+        for id in strays:
+            for name, checksum in history.input_files(store.version(id)):
+                original = home / "originals" / checksum
+                if checksum not in loaded and original.exists():
+                    saved = home / "refused" / f"{checksum[:8]}-{Path(name).name}"
+                    files.move_into_place(original, saved)
+                    yield (
+                        f"An earlier content of {name} was never published, and its rows are left "
+                        f"out. To load it, move data/{saved.relative_to(store.root)} to the inbox."
+                    )
+
+
+def _delete_versions(store: Store, home: Path, ids: list[VersionId]) -> int:
+    """With the shared files that no other version needs."""
+    ids = [id for id in ids if (store.root / id).exists()]
+    unshared: set[str] = set()
+    if ids and (ledger := shared.read_ledger(home)):
+        with suppress(DamagedError):  # with a manifest unreadable, nobody knows what is needed
+            others = set(store.ids_in(home)) - set(ids)
+            unshared = _hashes_of(store, ids) - _hashes_of(store, others)
+    # The versions go first, so that no run finds one whose parts are gone.
+    freed = sum(_delete(store, store.root / id) for id in ids)
+    if unshared:
+        staying = {
+            name: sum for name, sum in ledger.items() if not shared.hashes_in(name) & unshared
+        }
+        shared.write_ledger(home, staying, store.scratch)
+    entries = [entry for entry in shared.entries(home) if shared.hashes_in(entry.name) & unshared]
+    return freed + sum(_delete(store, entry) for entry in entries)
+
+
+def _hashes_of(store: Store, ids: Iterable[VersionId]) -> set[str]:
+    manifests = (store.version(id).manifest.model_dump_json() for id in ids)
+    return set().union(*map(shared.hashes_in, manifests))
 
 
 def _delete(store: Store, path: Path) -> int:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from lodeflow.store import files
+from lodeflow.store import documents, files
 
 FOLDERS = ("originals", "parts")
 LEDGER = "shared.json"
@@ -30,12 +30,14 @@ def entries(home: Path) -> Iterator[Path]:
 def read_ledger(home: Path) -> dict[str, str]:
     """The checksum of each shared file, by its path within `home`."""
     with suppress(OSError, TypeError, ValueError):
-        return dict(json.loads((home / LEDGER).read_bytes()))
+        return dict(json.loads(documents.read_spare(home / LEDGER) or (home / LEDGER).read_bytes()))
     return {}
 
 
 def write_ledger(home: Path, ledger: dict[str, str], scratch: Path) -> None:
-    files.write_whole(json.dumps(ledger, indent=1, sort_keys=True), home / LEDGER, scratch)
+    content = json.dumps(ledger, indent=1, sort_keys=True).encode()
+    files.write_whole(content, home / LEDGER, scratch)
+    files.write_whole(documents.as_spare(content), documents.spare_of(home / LEDGER), scratch)
 
 
 def enter_new_files(home: Path, scratch: Path) -> None:
@@ -50,5 +52,5 @@ def enter_new_files(home: Path, scratch: Path) -> None:
         for path in (entry, *entry.rglob("*"))
         if path.is_file()
     }
-    if new:
+    if new or (ledger and documents.read_spare(home / LEDGER) is None):
         write_ledger(home, ledger | new, scratch)

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -51,7 +52,7 @@ def test_serve_and_a_worker_run_the_flows(shop, tmp_path, prefect_server):
         assert {time[11:16] for time in planned} == {"17:00"}
         children = psutil.Process(serving.pid).children(recursive=True)
     finally:
-        serving.terminate()
+        serving.send_signal(signal.SIGINT)
         status = serving.wait(60)
     assert status == 0, log.read_text()
     eventually(lambda: not any(map(is_alive, children)), 10)

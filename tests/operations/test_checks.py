@@ -1,10 +1,10 @@
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 
 import pytest
 
 from lodeflow.errors import ConfigError, LodeflowError
 from lodeflow.operations.rhythm import Rhythm
-from lodeflow.store import records
+from lodeflow.store import records, store
 from tests.shop import HEADER
 
 MONDAY = date(2026, 3, 2)
@@ -23,7 +23,8 @@ def sales(first, days, rows=20):
 @pytest.fixture
 def night_of(monkeypatch):
     def set_clock(day):
-        monkeypatch.setattr(records, "now", lambda: datetime(*day.timetuple()[:3], 2, tzinfo=UTC))
+        for module in (records, store):
+            monkeypatch.setattr(module, "now", lambda: datetime.combine(day, time(2), UTC))
 
     return set_clock
 
@@ -60,9 +61,12 @@ def test_a_thin_day_replaces_nothing_until_it_is_mended_or_accepted(established,
     assert established.sql("SELECT max(version) FROM versions") == [(3,)]
 
 
-def test_a_day_that_is_not_over_is_not_thin(established):
+def test_a_day_is_judged_once_it_is_over(established, night_of):
     established.load(sales(MONDAY, 1, rows=1), "so far.csv")
     assert established.sql("SELECT max(occurred_at)::DATE FROM transactions") == [(MONDAY,)]
+    night_of(MONDAY + timedelta(1))
+    with pytest.raises(LodeflowError, match="2026-03-02 has 1 row"):
+        established.load(sales(MONDAY + timedelta(1), 1), "next.csv")
 
 
 def test_a_table_may_not_shrink_to_half(shop):
@@ -121,3 +125,30 @@ def test_a_real_shops_days_seldom_seem_thin(online_retail):
     thin = [day for day in rows if (usual := rhythm.usual_rows(day)) and rows[day] < usual[1] / 2]
     assert len(thin) <= 6
     assert not rhythm.is_open(date(2011, 12, 10))  # it never trades on a Saturday
+
+
+def test_missing_days_fail_a_load_that_skips_them(established, night_of):
+    night_of(MONDAY + timedelta(3))
+    with pytest.raises(LodeflowError, match="2 open days between 2026-02-28 and 2026-03-04"):
+        established.load(sales(MONDAY + timedelta(2), 1), "wednesday.csv")
+    established.load(sales(MONDAY, 2), "late.csv")
+
+
+def test_accepted_rows_stop_no_later_load_but_further_ones_do(shop):
+    shop.configure(checks={"sql": "price > 0"})
+    shop.deliver(HEADER + "1,tea,a,2026-01-01,1,0\n2,jam,a,2026-01-01,1,1\n", "1.csv")
+    shop.update(skip_checks=True)
+    shop.load(HEADER + "3,tea,a,2026-01-02,1,1\n", "2.csv")
+    with pytest.raises(LodeflowError, match="false for 2 of 4 rows"):
+        shop.load(HEADER + "4,tea,a,2026-01-03,1,0\n", "3.csv")
+
+
+def test_a_refused_file_that_is_overwritten_is_saved_and_named(shop, cli):
+    shop.configure(checks={"sql": "price > 0"})
+    shop.load(HEADER + "1,tea,a,2026-01-01,1,1\n")
+    with pytest.raises(LodeflowError):
+        shop.load(refused := HEADER + "2,tea,a,2026-01-02,1,0\n")
+    shop.deliver(HEADER + "3,tea,a,2026-01-03,1,1\n")
+    (note,) = shop.update().notes
+    assert (shop.folder / note.split("move ")[1].split()[0]).read_text() == refused
+    assert cli("verify", "--project", shop.folder).status == 0

@@ -100,3 +100,16 @@ def test_every_command_leaves_a_newer_format_untouched(after_days, command, argu
     status, _, err = command(*arguments)
     assert (status, "Upgrade Lodeflow" in err) == (2, True)
     assert {path: path.stat().st_mtime_ns for path in shop.folder.rglob("*")} == before
+
+
+def test_lost_checksums_hide_no_damage(after_days, command):
+    shop = after_days(1)
+    before = results(shop)
+    for path in shop.folder.glob("data/loads/sales/shared.*"):
+        path.unlink()
+    rot(next(shop.folder.glob("data/loads/sales/parts/*/lines.parquet")))
+    (shop.folder / "data/warehouse.duckdb").unlink()
+    status, out, _ = command("verify")
+    assert (status, "its checksum is lost" in out, "warehouse.duckdb" in out) == (1, True, True)
+    shop.update()
+    assert (command("verify").status, results(shop)) == (0, before)

@@ -1,6 +1,6 @@
 """Starting and running a project."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -96,6 +96,8 @@ def run(
 
     if as_of and only:
         raise ConfigError("--as-of and --only do not go together. Name the steps instead.")
+    if as_of and as_of > datetime.now() + timedelta(days=1):  # the shop's zone may be a day ahead
+        raise ConfigError(f"--as-of: {as_of.date()} is in the future.")
     if (format or output) and not dry_run:
         raise ConfigError("--format and -o are for --dry-run, which prints a table.")
     request = Request(steps or (), only, as_of.date() if as_of else None, skip_checks)

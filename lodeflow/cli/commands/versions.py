@@ -115,6 +115,9 @@ def gc(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Say what would go, and change nothing.")
     ] = False,
+    now: Annotated[
+        bool, typer.Option("--now", help="Delete at once, which breaks open readers' history.")
+    ] = False,
     project: ProjectOption = HERE,
     step: Given,
 ) -> None:
@@ -127,7 +130,7 @@ def gc(
     configured = opened.settings.retention or Retention()
     rule = Retention.checked(**configured.model_dump(exclude_none=True) | step)
     with showing_progress():
-        said = collect_garbage(opened.store, rule, dry_run=dry_run)
+        said = collect_garbage(opened.store, rule, dry_run=dry_run, at_once=now)
     _say(said)
 
 
