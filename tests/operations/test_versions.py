@@ -98,11 +98,11 @@ def test_diff_speaks_of_rules_files_rows_and_settings(after_days, command):
     told = command("diff", "pairs").out
     assert "2 rules vanished." in told
     assert "The setting min_confidence went from 0.1 to 0.9." in told
-    assert {row["change"] for row in rows(command("diff", "pairs", 3, 1, "--format", "json"))} == {
-        "appeared",
-        "moved",
-        "vanished",
-    }
+    backwards = rows(command("diff", "pairs", 3, 1, "--format", "json"))
+    assert [(row["change"], row["antecedent"], row["consequent"]) for row in backwards] == [
+        ("appeared", ["tea"], ["milk"]),
+        ("vanished", ["jam"], ["tea"]),
+    ]
 
 
 def test_diff_counts_the_customers_who_changed_segment(shop, command):
