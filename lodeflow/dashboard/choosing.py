@@ -83,7 +83,7 @@ def pick_versions(
     other = places[1].selectbox(
         "Compare with",
         others,
-        others.index(previous.number) if previous else 0,
+        others.index(previous.number) if previous and previous.number in others else 0,
         described,
         f"{key}-{result.number}-other",
         disabled=len(numbers) < 2,

@@ -53,11 +53,12 @@ def chart(draw: Callable[P, Figure], *arguments: P.args, **options: P.kwargs) ->
         show_figure(figure)
 
 
-def show_figure(figure: Figure) -> None:
+def show_figure(figure: Figure, size: str = "wide") -> None:
+    """`size` names its class in the style sheet."""
     title, caption, figure = untitled(figure)
     with card():
         show(Heading(title, caption))
-        key = f"chart{st.session_state['cards']}"
+        key = f"{size}{st.session_state['cards']}"
         st.plotly_chart(figure, theme=None, config=CONFIG, key=key, alt=title)
 
 
@@ -66,7 +67,7 @@ def side_by_side(figures: list[Figure]) -> None:
         pair = figures[start : start + 2]
         for column, figure in zip(st.columns(len(pair)), pair, strict=True):
             with column:
-                show_figure(figure)
+                show_figure(figure, "half")
 
 
 def tabs(page: str, views: dict[str, Callable[[], None]]) -> None:

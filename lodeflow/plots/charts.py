@@ -107,6 +107,7 @@ def matrix(
         caption,
         [heatmap | colours],
         (44 if len(rows) <= 14 else 24) * len(rows) + 100,
+        above=90,
         xaxis={"tickvals": list(range(len(columns))), "side": "top", "tickangle": 0}
         | {"ticktext": [text(name, min(width, 20), 4) for name in columns], "showgrid": False}
         | {"tickfont": {"color": style.INK, "size": 12}}

@@ -139,5 +139,7 @@ def _band(start: tuple[float, float], end: tuple[float, float], size: float) -> 
     return {
         "x": [*x, *x[::-1]],
         "y": np.round([*(y - size / 2), *(y + size / 2)[::-1]], 3).tolist(),
-        "mode": "lines", "line": {"width": 0}, "fill": "toself",
+        "mode": "lines",
+        "line": {"width": 0},
+        "fill": "toself",
     }

@@ -9,6 +9,7 @@ import polars as pl
 
 from lodeflow.config.location import project_folder
 from lodeflow.errors import ConfigError, suggest
+from lodeflow.store import history
 from lodeflow.store.database import Database, script
 from lodeflow.store.declarations import AND_SIGN, views
 from lodeflow.store.records import Manifest, VersionId
@@ -17,6 +18,7 @@ from lodeflow.store.version import Version
 from lodeflow.store.views import view_of
 
 ANSWERS_KEPT = 64  # of each version
+SOURCE_VERSIONS = 60  # offered, since each one's manifest lists all of its files
 
 
 class Results:
@@ -33,12 +35,7 @@ class Results:
         """A step's current version, or a kept one."""
         if name not in self.state.current:
             raise ConfigError(f'"{name}" has no result. {suggest(name, self.state.current)}')
-        if version is None:
-            return self.open(self.state.current[name])
-        kept = {result.number: result for result in self.versions(name)}
-        if version not in kept:
-            raise ConfigError(f'"{name}" has no version {version}. It has {sorted(kept)}.')
-        return kept[version]
+        return self.open(history.numbered(self.state, name, version))
 
     def current(self, *kinds: str) -> list["StepResult"]:
         """The current versions of these kinds, or of all."""
@@ -47,14 +44,16 @@ class Results:
 
     def versions(self, name: str) -> list["StepResult"]:
         """A step's kept versions of its present kind, oldest data first."""
-        kept = map(self.open, self.state.versions_of(name))
-        kind = self.open(self.state.current[name]).manifest.kind
+        current = self.open(self.state.current[name])
+        sound = [id for id in self.state.versions_of(name) if id not in self.state.damaged]
+        latest = sound[-SOURCE_VERSIONS:] if current.version.is_source else sound
+        kept, kind = {*map(self.open, latest), current}, current.manifest.kind
         alike = [result for result in kept if result.manifest.kind == kind]
-        return sorted(alike, key=lambda result: (result.day, result.number))
+        return sorted(alike, key=lambda result: result.place)
 
     def open(self, id: VersionId) -> "StepResult":
         if id not in self._opened:
-            self._opened[id] = StepResult(self, self.store.version(id))
+            self._opened.setdefault(id, StepResult(self, self.store.version(id)))
         return self._opened[id]
 
 
@@ -66,6 +65,7 @@ class StepResult:
         self.manifest: Manifest = version.manifest
         self.name, self.number = version.manifest.name, version.manifest.version
         self.day = self.manifest.as_of or self.manifest.created_at.date()
+        self.place = self.day, self.number  # among its step's versions
         self._remembered = lru_cache(ANSWERS_KEPT)(self._run)
 
     def ask(self, query: str, /, **parameters: Any) -> pl.DataFrame:
@@ -103,12 +103,13 @@ class StepResult:
     def history(self, most: int) -> list["StepResult"]:
         """The step's last few versions up to this one, oldest first."""
         kept = self.results.versions(self.name)
-        return kept[: kept.index(self) + 1][-most:]
+        return [*(old for old in kept if old.place < self.place), self][-most:]
 
     def previous(self) -> "StepResult | None":
-        """The kept version that this one followed, or else the one before it."""
-        kept = {result.version.id: result for result in self.results.versions(self.name)}
-        return kept.get(self.manifest.follows or "") or next(iter(self.history(2)[:-1]), None)
+        """The version that changes are measured from, if it is of the same kind."""
+        id = history.before(self.results.store, self.results.state, self.version.id)
+        old = self.results.open(id) if id else None
+        return old if old and old.manifest.kind == self.manifest.kind else None
 
     @cached_property
     def groups(self) -> list[str]:

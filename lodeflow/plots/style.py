@@ -51,7 +51,7 @@ _TEMPLATE = {
     }
 }
 MARGIN = {"l": 8, "r": 16, "t": 12, "b": 8}
-TITLE_HEIGHT = 80
+TITLE_HEIGHT, LEGEND_HEIGHT = 70, 30
 
 
 class NothingToDrawError(LodeflowError):
@@ -127,8 +127,14 @@ def segments_of(spans: Iterable[tuple[Any, Any]]) -> list[Any]:
     return [end for span in spans for end in (*span, None)]
 
 
-def figure(title: str, caption: str, traces: list[Part], height: float, **layout: Any) -> Figure:
-    """`title` and `caption` are plain text, and stay in `layout.meta` for pages to set."""
+def figure(
+    title: str, caption: str, traces: list[Part], height: float, above: int = 0, **layout: Any
+) -> Figure:
+    """`title` and `caption` are plain text, and stay in `layout.meta` for pages to set.
+
+    `above` is the height of any labels over the plot, which the title must clear.
+    """
+    above += LEGEND_HEIGHT * bool(layout.get("showlegend"))
     return Figure(
         [{"type": "scatter"} | trace for trace in traces],
         {
@@ -136,7 +142,7 @@ def figure(title: str, caption: str, traces: list[Part], height: float, **layout
             "meta": {"title": title, "caption": caption},
             "title": {
                 "text": text(title),
-                "subtitle": {"text": text(caption, 130), "font": {"size": 12, "color": MUTED}},
+                "subtitle": {"text": text(caption, 120, 3), "font": {"size": 12, "color": MUTED}},
                 "x": 0.01,
                 "y": 1,
                 "yanchor": "top",
@@ -146,7 +152,7 @@ def figure(title: str, caption: str, traces: list[Part], height: float, **layout
             "paper_bgcolor": WHITE,
             "plot_bgcolor": WHITE,
             "height": round(height) + TITLE_HEIGHT,
-            "margin": MARGIN | {"t": MARGIN["t"] + TITLE_HEIGHT},
+            "margin": MARGIN | {"t": MARGIN["t"] + TITLE_HEIGHT + above},
             "showlegend": False,
         }
         | layout,
@@ -167,5 +173,5 @@ def untitled(drawn: Figure) -> tuple[str, str, Figure]:
     words, layout = drawn.layout.meta, drawn.layout
     layout.title, layout.meta = None, None
     layout.height -= TITLE_HEIGHT
-    layout.margin.t -= TITLE_HEIGHT
+    layout.margin.t = MARGIN["t"]
     return words["title"], words["caption"], drawn

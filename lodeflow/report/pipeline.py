@@ -1,5 +1,6 @@
 """The state of the pipeline in words and tables."""
 
+import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
@@ -20,12 +21,9 @@ def ago(when: datetime) -> str:
     return "just now" if seconds < 60 else f"{time_span(seconds / 86_400)} ago"
 
 
-def headline(result: StepResult) -> str:
-    """Without the name of a view, which means nothing to a reader of pages."""
-    words = result.manifest.summary.headline
-    return words.replace("in best_rules", "clearly beat chance").replace(
-        "in best_sequences", "clearly beat chance"
-    )
+def without_views(detail: str) -> str:
+    """The name of a view means nothing to a reader of pages."""
+    return re.sub(r"in best_(rules|sequences)", "clearly beat chance", detail).replace("`", '"')
 
 
 def sources(results: Results) -> list[StepResult]:
@@ -65,6 +63,10 @@ def trouble(step: Standing, has_result: bool) -> Notice | None:
             return Notice(f'"{step.step}" failed. {kept}', step.detail, "failure")
         case "stale":
             return Notice(f'"{step.step}" is out of date. {kept}', f"{step.detail}.", "warning")
+        case "pinned":
+            return Notice(
+                f'"{step.step}" is pinned', "Runs leave it as it is until it is released."
+            )
         case "waiting":
             return Notice(f'"{step.step}" is waiting for more data', step.detail)
     return None
@@ -86,7 +88,7 @@ def freshness(results: Results, steps: Sequence[Standing]) -> Table:
         rows.append(
             {"step": step.step, "state": STATES[step.state][0], "version": own and own.number}
             | {"made": own and own.manifest.created_at.replace(tzinfo=None)}
-            | {"detail": headline(own) if own and step.state == "current" else step.detail}
+            | {"detail": without_views(step.detail)}
         )
     columns = [
         Column("Step", "step"),

@@ -1,5 +1,6 @@
 """The dashboard and the report as a reader gets them. All share one server and one browser."""
 
+import json
 import re
 import zipfile
 from http.client import HTTPConnection
@@ -52,7 +53,7 @@ def browser():
 
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
-    """The server's folder, its address and its log."""
+    """The server's folder and address. Past its greeting, it must log nothing."""
     folder = tmp_path_factory.mktemp("served")
     (folder / "lodeflow.yaml").touch()
     with serving(folder, folder / "log") as address:
@@ -143,8 +144,11 @@ def test_a_failed_step_shows_its_message_and_marks_what_follows(visit, own_shop)
         run.finish(order.name, failure.value)
         run.ready()
         run.publish()
+    record, url = own_shop.folder / "data/runs/3.json", "http://127.0.0.1:4200/runs/flow-run/3"
+    record.write_text(json.dumps(json.loads(record.read_text()) | {"prefect_url": url}))
     reader = visit(own_shop.folder, "Pipeline").sees('"customers" failed').sees(HOSTILE["tea"])
     reader.sees("Out of date: tiers, outliers and at_risk")
+    assert reader.page.get_by_role("link", name="Open in Prefect").get_attribute("href") == url
     reader.open("Segments").sees("is out of date. Its last good result is shown")
 
     (own_shop.folder / "lodeflow.yaml").write_text("steps: {oops: {kind: nothing}}")

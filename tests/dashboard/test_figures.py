@@ -1,6 +1,7 @@
 """What the figures and tables say, against the warehouse's views and SciPy."""
 
 import html
+import socket
 from collections import Counter
 from itertools import combinations
 
@@ -68,6 +69,19 @@ def test_a_rules_history_has_each_versions_confidence(results, sql):
     assert len(set(line.y)) == 2
 
 
+def test_a_journey_is_drawn_with_its_shares_and_waits(results, sql):
+    labels = plots.journey_flow(results.step("journeys")).layout.annotations
+    by_step = [[label.text for label in labels if int(label.x) == step] for step in range(3)]
+    best = sql(
+        "from sequences where size > 1 and not is_repurchase "
+        "order by rank nulls last, q_value, lift desc limit 1"
+    ).row(0, named=True)
+    start = sql("from sequences where pattern = $start", {"start": best["pattern"][:1]})
+    assert f"<br>{start['support_count'][0]} customers" in "".join(by_step[0])
+    last = "".join(by_step[best["size"] - 1])
+    assert f"{best['confidence']:.0%}, after {best['wait_median']:.0f} day" in last
+
+
 def test_moves_count_everyone_once(results, sql):
     cells = plots.segment_moves(results.step("tiers")).data[0].text
     paths = sql(
@@ -110,7 +124,7 @@ def test_what_is_missing_is_named(results):
         plots.dendrogram(results.step("outliers"))
     with pytest.raises(lf.LodeflowError, match='Did you mean "pairs"'):
         results.step("pair")
-    with pytest.raises(lf.LodeflowError, match=r"no version 9\. It has \[1, 2\]"):
+    with pytest.raises(lf.LodeflowError, match="no version 9"):
         results.step("pairs", 9)
 
 
@@ -126,8 +140,15 @@ def test_groups_are_reported_apart(shop):
         assert tile.value == f"{own['Order'].n_unique():,}"
 
 
-def test_the_report_names_no_customer(results):
+def test_the_report_lists_no_customers(results):
     assert "c299" not in report_of(results).split("<script>")[0]
+
+
+def test_a_port_in_use_is_named(cli, odd_shop):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        reply = cli("dashboard", "--project", odd_shop, "--port", port)
+    assert (reply.status, f"port {port}" in reply.err) == (2, True)
 
 
 def test_the_report_refuses_what_it_cannot_write(cli, shop, odd_shop):
