@@ -12,6 +12,7 @@ from hypothesis import HealthCheck, settings
 from lodeflow.cli.app import main
 from lodeflow.cli.demo import write_demo
 from lodeflow.cli.running import run_project
+from lodeflow.compiling import announcer
 from tests.shop import Shop
 
 # Before Prefect is imported, so that no test touches the developer's own server or database.
@@ -24,6 +25,8 @@ os.environ |= {
     "DO_NOT_TRACK": "1",
     "OMP_WAIT_POLICY": "PASSIVE",  # a spinning thread would take the other worker's core
 }
+
+announcer.words = None  # or what a test prints would depend on which kernels are cached
 
 settings.register_profile(
     "seeded",

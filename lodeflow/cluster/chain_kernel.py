@@ -10,7 +10,7 @@ import numpy as np
 from numba import njit
 
 from lodeflow.cluster.arrays import Bools, Floats, Ints
-from lodeflow.cluster.lanes import (
+from lodeflow.lanes import (
     WIDTH,
     filled,
     if_less,

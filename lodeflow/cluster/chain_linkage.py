@@ -5,8 +5,8 @@ import numpy as np
 from lodeflow import progress, resources
 from lodeflow.cluster import chain_kernel as kernel
 from lodeflow.cluster.arrays import Floats, Ints
-from lodeflow.cluster.lanes import WIDTH
 from lodeflow.cluster.merges import Merges
+from lodeflow.lanes import WIDTH
 
 MERGES_BETWEEN_REPORTS = 1_000
 LEAST_SHARE_IN_USE = 0.7  # of the places, below which the empty ones are squeezed out

@@ -10,8 +10,9 @@ import numpy as np
 from numba import njit
 
 from lodeflow.cluster.arrays import Bools, Floats, Ints, Singles
-from lodeflow.cluster.lanes import WIDTH, at_most, filled, first_lane, lean, load, multiply_add
 from lodeflow.cluster.tree import Tree
+from lodeflow.compiling import compiled
+from lodeflow.lanes import WIDTH, at_most, filled, first_lane, lean, load, multiply_add
 
 NO_CORES, MIXED = -1, -2
 SPAN = 4 * WIDTH  # slots that are compared with a point at a time, a bit for each
@@ -265,7 +266,7 @@ def adopt(roots: Ints, others: Ints) -> None:
             roots[max(one, two)] = min(one, two)
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def first_rows(roots: Ints, rows: Ints) -> Ints:
     """Point every slot at its root. Returns, at each root, the first row of its set."""
     firsts = rows.copy()

@@ -3,9 +3,9 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
 from lodeflow.cluster.arrays import Floats, Ints
+from lodeflow.compiling import compiled
 
 
 class Distinct(NamedTuple):
@@ -20,7 +20,7 @@ def distinct_rows(points: Floats) -> Distinct:
     return Distinct(np.flatnonzero(is_first), (np.cumsum(is_first) - 1)[firsts])
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _first_equals(bits: Any) -> Ints:
     count, width = bits.shape
     firsts, table = np.empty(count, np.int64), np.zeros(2 * count, np.int64)  # of row + 1

@@ -11,7 +11,8 @@ import numpy as np
 from numba import njit
 
 from lodeflow.cluster.arrays import Floats, Ints, Singles
-from lodeflow.cluster.lanes import (
+from lodeflow.compiling import compiled
+from lodeflow.lanes import (
     WIDTH,
     WORD,
     filled,
@@ -49,7 +50,7 @@ class State(NamedTuple):
     sums: Floats  # (chunk, centre): the weighted columns, the weight, the points that have weight
 
 
-@njit(nogil=True, cache=True, fastmath={"reassoc"})
+@compiled(fastmath={"reassoc"})
 def sketch_chunks(data: Data, moments: Floats, first: int, stop: int) -> None:
     """Fill the sketch, and each chunk's `moments`: the sums of the columns, and of all squares."""
     points, sketch, origin, scale = data.points, data.sketch, data.origin, data.scale
@@ -66,7 +67,7 @@ def sketch_chunks(data: Data, moments: Floats, first: int, stop: int) -> None:
         moments[chunk, -1] = squares
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def assign(data: Data, state: State, first: int, stop: int) -> int:
     """Give each point of these chunks its nearest centre. Returns how many changed."""
     factors = _factors(state.centres, data.scale)
@@ -235,7 +236,7 @@ def _add(
     sums[chunk, centre, width + 1] += int(weight > 0) - int(weight < 0)
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def has_empty_cluster(sums: Floats) -> bool:
     for centre in range(sums.shape[1]):
         members = 0.0
@@ -246,7 +247,7 @@ def has_empty_cluster(sums: Floats) -> bool:
     return False
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def move_centres(centres: Floats, travel: Floats, sums: Floats, scale: float) -> float:
     """Move each centre to the mean of its points. Returns the sum of the squared moves."""
     count, width = centres.shape
@@ -271,7 +272,7 @@ def move_centres(centres: Floats, travel: Floats, sums: Floats, scale: float) ->
     return squares
 
 
-@njit(nogil=True, cache=True, fastmath={"reassoc"})
+@compiled(fastmath={"reassoc"})
 def measure(data: Data, state: State, first: int, stop: int) -> None:
     """Replace `expiry` by each point's squared distance from its centre."""
     points, origin, centres, labels = data.points, data.origin, state.centres, state.labels

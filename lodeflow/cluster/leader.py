@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from lodeflow import progress
 from lodeflow.cluster.arrays import Floats, Ints
 from lodeflow.cluster.kmeans import nearest_centre
-from lodeflow.cluster.lanes import WIDTH, at_most, filled, first_lane, load
 from lodeflow.cluster.tree import padded
+from lodeflow.compiling import compiled
+from lodeflow.lanes import WIDTH, at_most, filled, first_lane, load
 
 ROWS_BETWEEN_REPORTS = 8_192
 
@@ -39,7 +39,7 @@ def follow(points: Floats, leaders: Floats, threshold: float) -> Ints:
     return labels
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _follow(
     points: Floats, leaders: Floats, count: int, limit: float, may_lead: bool, labels: Ints
 ) -> int:

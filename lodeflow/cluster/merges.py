@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit
 
 from lodeflow.cluster.arrays import Bools, Floats, Ints
+from lodeflow.compiling import compiled
 
 
 class Merges(NamedTuple):
@@ -39,7 +40,7 @@ def _find(parents: Ints, member: int) -> int:
     return member
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def unite(parents: Ints, pairs: Ints) -> Bools:
     """Join the sets of each pair, and point all members at their roots. Says which were apart."""
     were_apart = np.empty(len(pairs), np.bool_)
@@ -52,7 +53,7 @@ def unite(parents: Ints, pairs: Ints) -> Bools:
     return were_apart
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _number_clusters(pairs: Ints, heights: Floats) -> Floats:
     rows = len(pairs) + 1
     matrix, parents = np.empty((len(pairs), 4)), np.arange(2 * rows)
@@ -66,7 +67,7 @@ def _number_clusters(pairs: Ints, heights: Floats) -> Floats:
     return matrix
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _flatten(matrix: Floats, merges: int) -> Ints:
     rows = len(matrix) + 1
     tops, labels = np.arange(rows + merges), np.zeros(rows + merges, np.int64)  # of label + 1

@@ -7,10 +7,11 @@ one over a cluster's size for that, it is Ward's increase in squared error.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from lodeflow.cluster.arrays import Floats, Ints
-from lodeflow.cluster.lanes import (
+from lodeflow.cluster.tree import Tree
+from lodeflow.compiling import compiled
+from lodeflow.lanes import (
     WIDTH,
     at_most,
     filled,
@@ -20,7 +21,6 @@ from lodeflow.cluster.lanes import (
     load,
     multiply_add,
 )
-from lodeflow.cluster.tree import Tree
 
 
 class Field(NamedTuple):
@@ -38,7 +38,7 @@ class Neighbours(NamedTuple):
     costs: Floats  # where the nearest is unknown, a lower bound
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def survey(tree: Tree, lightness: Floats, groups: Ints) -> Field:
     skips = tree.skips
     node_lightness, node_groups = np.zeros(len(skips)), np.empty_like(skips)
@@ -107,7 +107,7 @@ def find_nearest(
         known.nearest[slot], known.costs[slot], ceilings[group] = nearest, best, best
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def reciprocal_pairs(known: Neighbours, pairs: Ints) -> int:
     """List disjoint pairs in which neither has a nearer neighbour. Returns how many."""
     nearest, costs = known
@@ -122,7 +122,7 @@ def reciprocal_pairs(known: Neighbours, pairs: Ints) -> int:
     return count
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def follow_chains(tree: Tree, field: Field, known: Neighbours, pairs: Ints, costs: Floats) -> None:
     """Fill `pairs` and `costs` with Ward's merges, found one by one along chains of neighbours.
 

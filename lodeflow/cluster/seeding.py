@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lodeflow.cluster.arrays import Floats, Ints, Singles
-from lodeflow.cluster.lanes import (
+from lodeflow.lanes import (
     WIDTH,
     filled,
     if_less,

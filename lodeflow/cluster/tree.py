@@ -6,7 +6,8 @@ import numpy as np
 from numba import njit
 
 from lodeflow.cluster.arrays import Floats, Ints
-from lodeflow.cluster.lanes import WIDTH, filled, if_less, lane_of, load
+from lodeflow.compiling import compiled
+from lodeflow.lanes import WIDTH, filled, if_less, lane_of, load
 from lodeflow.threads import pool
 
 LARGEST_LEAF = 256
@@ -60,7 +61,7 @@ def build_tree(points: Floats) -> Tree:
     return Tree(columns, rows, firsts, stops, lows, highs, *_link(stops - firsts, leaf_size))
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _grow(columns: Floats, rows: Ints, start: int, end: int, leaf_size: int) -> tuple[Ints, Floats]:
     """Sort the slots from `start` to `end` into nodes. Returns their spans and their boxes."""
     width = len(columns)
@@ -132,7 +133,7 @@ def _partition(
     return middle
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _link(sizes: Ints, leaf_size: int) -> tuple[Ints, Ints]:
     skips, parents = np.empty_like(sizes), np.empty_like(sizes)
     parents[0] = -1

@@ -3,9 +3,11 @@
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
-from numba import njit, types
+from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
+
+from lodeflow.compiling import compiled
 
 F = TypeVar("F")
 Bools = NDArray[np.bool_]
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
 
 else:
     # For small functions that allocate nothing. Counting references would cost more than they do.
-    helper = njit(nogil=True, cache=True, _nrt=False)
+    helper = compiled(_nrt=False)
 
     @intrinsic
     def popcount(_context: Any, _word: Any) -> Any:

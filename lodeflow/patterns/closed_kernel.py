@@ -5,8 +5,8 @@ none, the same closed set lies in another branch, and this one ends.
 """
 
 import numpy as np
-from numba import njit
 
+from lodeflow.compiling import compiled
 from lodeflow.patterns.arrays import popcount
 from lodeflow.patterns.itemset_kernel import Limits, Projection
 from lodeflow.patterns.search import Output
@@ -14,7 +14,7 @@ from lodeflow.patterns.search import Output
 FIRST, NEXT, STOP, LENGTH = range(4)
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def mine_closed(
     projection: Projection, root: tuple[int, int], limits: Limits, maximal: bool, out: Output
 ) -> int:

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from lodeflow.compiling import compiled
 from lodeflow.patterns.arrays import Bools, Int32s, Int64s, popcount
 from lodeflow.patterns.itemset_kernel import Tails
 
@@ -20,7 +20,7 @@ class Ledger(NamedTuple):
     revenue: Int64s
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def count_branches(
     tails: Tails, nodes: Int32s, bounds: Int64s, ledger: Ledger, halt: Bools
 ) -> None:

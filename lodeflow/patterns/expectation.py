@@ -7,9 +7,9 @@ other: Hájek's approximation for samples of a fixed size.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from lodeflow import threads
+from lodeflow.compiling import compiled
 from lodeflow.patterns import search
 from lodeflow.patterns.arrays import Floats, Int32s
 from lodeflow.patterns.baskets import BAND_LIMITS, Tally
@@ -61,7 +61,7 @@ def _crowding(rules: Rules, tally: Tally, shares: Floats) -> Crowding:
     return Crowding(1 - presence, tightness, least, (least > 0).astype(np.float64))
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _expect(
     links: Links,
     splits: Int32s,

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from lodeflow.compiling import compiled
 from lodeflow.patterns.arrays import Int32s, Int64s
 
 
@@ -15,7 +15,7 @@ class Groups(NamedTuple):
     members: Int32s
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def group_distinct(keys: Int32s, members: Int32s, key_count: int, member_count: int) -> Groups:
     """Gather each key's distinct members, in the order in which they first appear."""
     ends = np.zeros(key_count + 1, np.int64)
@@ -42,7 +42,7 @@ def group_distinct(keys: Int32s, members: Int32s, key_count: int, member_count: 
     return Groups(starts, gathered[:kept])
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def invert(groups: Groups, chosen: Int64s, member_count: int, padding: int) -> Groups:
     """For each member, the places in `chosen` of the groups that hold it, in rising order.
 
@@ -63,7 +63,7 @@ def invert(groups: Groups, chosen: Int64s, member_count: int, padding: int) -> G
     return Groups(starts[:-1], places)
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def totals_of(
     groups: Groups, keys: Int32s, members: Int32s, values: Int64s, member_count: int
 ) -> Int64s:
@@ -80,7 +80,7 @@ def totals_of(
     return totals
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def invert_values(groups: Groups, values: Int64s, chosen: Int64s, starts: Int64s) -> Int64s:
     """The entries' values, in the order of the `invert` whose result has these `starts`."""
     cursors, inverted = starts.copy(), np.empty(starts[-1], np.int64)

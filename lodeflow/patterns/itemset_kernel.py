@@ -7,8 +7,8 @@ items after it, and inside that projection each item's baskets are a short bitse
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from lodeflow.compiling import compiled
 from lodeflow.patterns.arrays import Int32s, Int64s, helper, popcount
 from lodeflow.patterns.grouping import Groups
 from lodeflow.patterns.search import Output
@@ -52,7 +52,7 @@ def _are_related(ancestors: Int32s, one: int | np.int64, other: np.int64) -> boo
     return bool(one == other)
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def find_tails(baskets: Groups, counts: Int32s) -> Tails:
     """Index the baskets by item. `counts` says how many hold each."""
     starts = np.zeros(len(counts) + 2, np.int64)
@@ -68,7 +68,7 @@ def find_tails(baskets: Groups, counts: Int32s) -> Tails:
     return Tails(baskets.members, starts[:-1], spans)
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def mine_branches(tails: Tails, piece: tuple[int, int], limits: Limits, out: Output) -> int:
     """Write the trie of the itemsets whose rarest item is in the range `piece`."""
     work = np.zeros((3, len(tails.starts)), np.int32)
@@ -87,7 +87,7 @@ def mine_branches(tails: Tails, piece: tuple[int, int], limits: Limits, out: Out
     return written
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def project(entries: Int32s, spans: Int32s, root: int, limits: Limits, work: Int32s) -> Projection:
     """Keep the items of `spans` that are frequent with the item `root`.
 
@@ -160,7 +160,7 @@ def _screen(tails: Tails, item: int, min_count: int, together: Int32s, hopeful: 
     return int(np.int64(found))
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _mine_projection(projection: Projection, limits: Limits, out: Output, written: int) -> int:
     """Write every frequent subset of the projection's items, as extensions of one item."""
     starts, members = projection.baskets

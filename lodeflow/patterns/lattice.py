@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from lodeflow.compiling import compiled
 from lodeflow.patterns.arrays import Bools, Int32s, Int64s, helper
 from lodeflow.patterns.lists import Lists
 from lodeflow.patterns.search import Output
@@ -32,7 +32,7 @@ class Confidence(NamedTuple):
     denominator: int
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def link(nodes: Int32s) -> Links:
     """Find each node's parent and children."""
     parents = np.empty(len(nodes), np.int32)
@@ -86,7 +86,7 @@ def _read_path(links: Links, node: int | np.int64, tokens: Int64s, prefixes: Int
     return length
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def find(links: Links, lists: Lists) -> Int64s:
     """The node of each list, or a negative number."""
     found = np.empty(len(lists.offsets) - 1, np.int64)
@@ -97,7 +97,7 @@ def find(links: Links, lists: Lists) -> Int64s:
     return found
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def extendable(links: Links, joined: int, at_equal_count: bool) -> Bools:
     """Which patterns the trie also has with one more item, at any count or at the same.
 
@@ -119,7 +119,7 @@ def extendable(links: Links, joined: int, at_equal_count: bool) -> Bools:
     return marks
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def split_itemsets(
     links: Links, itemsets: Int64s, least: Confidence, max_consequent: int, out: Output
 ) -> int:
@@ -162,7 +162,7 @@ def split_itemsets(
     return written
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def judge_redundancy(links: Links, splits: Int32s, verdicts: Int32s, halt: Bools) -> None:
     """Say of each rule whether a smaller antecedent gives its consequent as confidently.
 

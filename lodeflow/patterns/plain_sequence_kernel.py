@@ -7,8 +7,8 @@ further. So the suffixes are copied with just those items, and shrink quickly.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from lodeflow.compiling import compiled
 from lodeflow.patterns.arrays import Int32s, Int64s
 from lodeflow.patterns.itemset_kernel import BLOCK
 from lodeflow.patterns.search import Output
@@ -24,7 +24,7 @@ class Suffixes(NamedTuple):
     spans: Int32s  # rows (first, stop) into `entries`
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def whole_sequences(items: Int32s, ends: Int64s, item_count: int) -> Suffixes:
     """The suffixes of the empty pattern's extensions. Entity `e` ends at `ends[e]`."""
     entries = np.empty(len(items) + BLOCK, np.int32)
@@ -43,7 +43,7 @@ def whole_sequences(items: Int32s, ends: Int64s, item_count: int) -> Suffixes:
     return _index(entries, ends, tokens, starts)
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _index(entries: Int32s, ends: Int64s, tokens: Int32s, starts: Int64s) -> Suffixes:
     """Find each item's first place in each entity."""
     spans = np.empty((starts[-1] + 1, 2), np.int32)
@@ -62,7 +62,7 @@ def _index(entries: Int32s, ends: Int64s, tokens: Int32s, starts: Int64s) -> Suf
     return Suffixes(entries, tokens, starts, spans)
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def mine_branches(
     root: Suffixes, piece: tuple[int, int], min_count: int, max_length: int, out: Output
 ) -> int:

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numba import njit
 
 from lodeflow import progress
+from lodeflow.compiling import compiled
 from lodeflow.config.mining import SequenceSettings, exact
 from lodeflow.patterns import gsp, significance, trie
 from lodeflow.patterns.arrays import Bools, Int32s, Int64s
@@ -101,7 +101,7 @@ def sequence_rule_table(sequences: pl.DataFrame, settings: SequenceSettings) -> 
     )
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _prefix_nodes(nodes: Int32s, items: int) -> Int64s:
     """The node of each pattern without its last element, or -1."""
     prefixes, path = np.empty(len(nodes), np.int64), np.empty(len(nodes) + 1, np.int64)
@@ -112,7 +112,7 @@ def _prefix_nodes(nodes: Int32s, items: int) -> Int64s:
     return prefixes
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _repeats(nodes: Int32s, items: int) -> Bools:
     """Which patterns have one item twice."""
     repeats, path = np.zeros(len(nodes), np.bool_), np.empty(len(nodes) + 1, np.int64)

@@ -11,8 +11,8 @@ A token is the item, plus the number of items if it joins the element before it.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from lodeflow.compiling import compiled
 from lodeflow.patterns.arrays import Bools, Int32s, Int64s
 from lodeflow.patterns.lattice import Links
 from lodeflow.patterns.search import Output
@@ -79,7 +79,7 @@ class Tally(NamedTuple):
     touched: Int32s
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def first_beyond(entity: Int32s, times: Int64s, span: np.uint64) -> Int32s:
     """For each moment, the first that is more than `span` later or in the next entity."""
     beyond = np.empty(len(times), np.int32)
@@ -95,7 +95,7 @@ def first_beyond(entity: Int32s, times: Int64s, span: np.uint64) -> Int32s:
     return beyond
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def new_tally(item_count: int) -> Tally:
     return Tally(
         np.zeros(item_count, np.int32),
@@ -105,7 +105,7 @@ def new_tally(item_count: int) -> Tally:
     )
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def extend(timeline: Timeline, matches: Int32s, wish: Wish, tally: Tally) -> Extensions:
     """Find the wished items within the matches."""
     floor, min_count, given, needs_hits = wish
@@ -186,7 +186,7 @@ def extend(timeline: Timeline, matches: Int32s, wish: Wish, tally: Tally) -> Ext
     return Extensions(kept, counts, bounds, found)
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def grow(timeline: Timeline, matches: Int32s, hits: Int32s) -> Int32s:
     """The matches of a pattern that has gained an item."""
     grown = np.empty((len(hits), 3), np.int32)
@@ -198,7 +198,7 @@ def grow(timeline: Timeline, matches: Int32s, hits: Int32s) -> Int32s:
     return grown
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def open_element(timeline: Timeline, matches: Int32s, as_ranges: bool) -> Int32s:
     """The empty matches of an element that follows `matches`, one per possible start.
 
@@ -238,7 +238,7 @@ def open_element(timeline: Timeline, matches: Int32s, as_ranges: bool) -> Int32s
     return opened
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def mine_branches(
     timeline: Timeline,
     roots: tuple[Int32s, Extensions],
@@ -297,7 +297,7 @@ def mine_branches(
     return written
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def count_branches(
     timeline: Timeline,
     roots: tuple[Int32s, Extensions],
@@ -355,7 +355,7 @@ def count_branches(
             pending.append((opened, found, 0, middle - first, first, matches))
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _note_waits(
     timeline: Timeline, before: Int32s, matches: Int32s, waits: Int64s, cursor: int
 ) -> int:

@@ -4,9 +4,9 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from numba import njit
 
 from lodeflow import threads
+from lodeflow.compiling import compiled
 from lodeflow.patterns import search
 from lodeflow.patterns.arrays import Floats, Int32s, Int64s
 
@@ -50,7 +50,7 @@ def q_values(
     return q
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _log_factorials(largest: int) -> Floats:
     table = np.empty(largest + 1)
     for number in range(largest + 1):
@@ -58,7 +58,7 @@ def _log_factorials(largest: int) -> Floats:
     return table
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _log_tails(
     successes: Int64s, trials: Int64s, chances: Floats, log_factorials: Floats, tails: Floats
 ) -> None:

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from numba import njit
 from numpy.typing import NDArray
 
 from lodeflow import threads
+from lodeflow.compiling import compiled
 from lodeflow.patterns.arrays import Int64s
 
 Codes = NDArray[np.uint32]
@@ -53,7 +53,7 @@ def spelled(lists: pa.Array, texts: list[str]) -> pa.Array:
     )
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _size(codes: Codes, sizes: Words) -> int:
     total = 0
     for code in codes:
@@ -61,7 +61,7 @@ def _size(codes: Codes, sizes: Words) -> int:
     return total
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _write(codes: Codes, lexicon: Lexicon, first: int, limit: int, page: Page) -> None:
     """Copy whole words, each text over the padding of the one before."""
     words, starts, sizes = lexicon

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-from numba import njit
 from numpy.typing import NDArray
 
 from lodeflow import threads
+from lodeflow.compiling import compiled
 from lodeflow.patterns.arrays import Bools, Int32s, Int64s
 from lodeflow.patterns.lists import Lists
 
@@ -91,7 +91,7 @@ def marked(nodes: Int32s, wanted: Int32s | Int64s) -> Bools:
     return marks
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def count_tokens(nodes: Int32s, counted: Bools) -> Int32s:
     """How many of each pattern's tokens are among the `counted`."""
     totals = np.empty(len(nodes), np.int32)
@@ -102,7 +102,7 @@ def count_tokens(nodes: Int32s, counted: Bools) -> Int32s:
     return totals
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def with_prefixes(nodes: Int32s, wanted: Bools) -> Bools:
     """The `wanted` nodes and their ancestors, which together are a trie again."""
     kept = np.empty(len(nodes), np.bool_)
@@ -119,14 +119,14 @@ def support_columns(counts: Int64s, population: int) -> dict[str, pl.Series]:
     return {"support_count": pl.Series(counts), "support": pl.Series(counts / max(population, 1))}
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _measure(nodes: Int32s, chosen: Bools, piece: tuple[int, int], needs: Int64s) -> None:
     for node in range(piece[0], piece[1]):
         needs[nodes[node, COUNT], ROWS] += chosen[node]
         needs[nodes[node, COUNT], CELLS] += chosen[node] * nodes[node, DEPTH]
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _describe(piece: tuple[int, int], count_ends: Int64s, table: Table) -> None:
     """Write counts and lengths. `count_ends` has where each count's rows end, highest first."""
     _, counts, lengths, offsets, _ = table
@@ -141,7 +141,7 @@ def _describe(piece: tuple[int, int], count_ends: Int64s, table: Table) -> None:
         start = count_ends[rank]
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _fill(
     nodes: Int32s,
     chosen: Bools,

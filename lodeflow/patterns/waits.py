@@ -6,9 +6,9 @@ from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from lodeflow import progress, resources, threads
+from lodeflow.compiling import compiled
 from lodeflow.config.mining import LARGEST_COUNT
 from lodeflow.patterns import lattice, search, trie
 from lodeflow.patterns.arrays import Bools, Floats, Int32s, Int64s
@@ -92,7 +92,7 @@ def _timed(matcher: Matcher, nodes: Int32s, timed: Bools, most: Int32s, pace: _P
     return np.concatenate(list(pieces))
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _bars_of(waits: Int64s, spans: Int64s, step: int, values: int) -> Int64s:
     """The histograms of the spans (node, first, stop) of `waits`."""
     bars, used = np.empty((np.minimum(spans[:, 2] - spans[:, 1], values).sum(), 3), np.int64), 0
@@ -117,7 +117,7 @@ def _bars_of(waits: Int64s, spans: Int64s, step: int, values: int) -> Int64s:
     return bars[:used]
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _merged(one: Int64s, other: Int64s) -> Int64s:
     bars, used, left, right = np.empty((len(one) + len(other), 3), np.int64), 0, 0, 0
     while left < len(one) or right < len(other):

@@ -7,12 +7,12 @@ the features' scale. These steps cross it.
 from collections.abc import Callable
 
 import numpy as np
-from numba import njit
 
 from lodeflow.cluster.arrays import Floats, Ints
+from lodeflow.compiling import compiled
 from lodeflow.svm.smo_kernel import Dual
 
-kernel = njit(nogil=True, cache=True, error_model="numpy", fastmath={"reassoc", "contract"})
+kernel = compiled(error_model="numpy", fastmath={"reassoc", "contract"})
 
 ROWS_AT_ONCE = 16  # factored or left behind in one call, for which Ctrl-C has to wait
 RIDGE = 2e-15  # of the largest value, for each free coefficient

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lodeflow.cluster.arrays import Floats, Ints
-from lodeflow.cluster.lanes import (
+from lodeflow.lanes import (
     allocating,
     if_at_most,
     if_less,

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from lodeflow.cluster.arrays import Floats, Ints
-from lodeflow.cluster.lanes import LINE_BYTES, RUN_BYTES
+from lodeflow.lanes import LINE_BYTES, RUN_BYTES
 from lodeflow.svm import tile_kernel as tiles
 from lodeflow.svm.points import Points, centred_entries, medians, sample_of
 from lodeflow.svm.sharing import share

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lodeflow.cluster.arrays import Floats, Ints
-from lodeflow.cluster.lanes import (
+from lodeflow.lanes import (
     WIDTH,
     allocating,
     if_less,

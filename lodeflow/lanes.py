@@ -1,7 +1,6 @@
 """Many floats at a time, for kernels. LLVM maps them to whatever vectors the processor has.
 
 Numba's own vectoriser keeps sums in memory, and its set-up costs more than a leaf of a tree does.
-Numba's cache does not see an edit to this file: delete the kernels' `__pycache__` after one.
 """
 
 import math
@@ -16,6 +15,8 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
+from lodeflow.compiling import compiled
+
 WIDTH = 16
 LINE_BYTES = 64
 RUN_BYTES = 256  # eight sums under way at once keep a processor's multipliers busy
@@ -26,14 +27,12 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 def lean(kernel: F) -> F:
     """Compile a kernel that allocates nothing, and so need not count references in its loops."""
-    options: dict[str, Any] = {"nogil": True, "cache": True, "error_model": "numpy", "_nrt": False}
-    return cast("F", njit(**options)(kernel))
+    return compiled(error_model="numpy", _nrt=False)(kernel)
 
 
 def allocating(kernel: F) -> F:
     """Compile a kernel that makes its own scratch arrays."""
-    options: dict[str, Any] = {"nogil": True, "cache": True, "no_cfunc_wrapper": True}
-    return cast("F", njit(error_model="numpy", **options)(kernel))
+    return compiled(error_model="numpy", no_cfunc_wrapper=True)(kernel)
 
 
 def inner(helper: F) -> F:
