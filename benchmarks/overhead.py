@@ -71,7 +71,9 @@ def live_through(folder: Path, days: int) -> Path:
     inbox = folder / "data/inbox"
     inbox.mkdir(parents=True, exist_ok=True)
     (folder / "lodeflow.yaml").write_text(CONFIG)
-    for day in range(len(Project(folder).store.state().versions_of("sales")), days):
+    # The last day is always run, which brings a kept folder up to date with the code.
+    done = len(Project(folder).store.state().versions_of("sales"))
+    for day in range(min(done, days - 1), days):
         _deliver(inbox, day)
         with start_run(Project(folder)) as run:
             while orders := run.ready():

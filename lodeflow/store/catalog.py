@@ -88,8 +88,9 @@ def _rescue(link: Path, catalogs: Path) -> None:
 
 
 def _retire(catalog: Path, published: set[str]) -> bool:
-    """Delete a catalog that is as it was published. Returns whether someone has written to it."""
-    if _log(catalog).exists() or files.checksum(catalog) not in published:
+    """Delete a catalog that holds nobody's work. Returns whether someone has written to it."""
+    is_changed = files.checksum(catalog) not in published
+    if _log(catalog).exists() or (is_changed and files.is_database(catalog)):
         return True
     with catalog.open("rb") as file:
         try:

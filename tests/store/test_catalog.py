@@ -157,6 +157,12 @@ def test_no_old_record_is_read_again_and_a_rebuilt_catalog_is_the_same(copy, mon
         assert [connection.sql(query).fetchall() for query in RECORDS] == carried
 
 
+def test_a_warehouse_that_is_no_database_is_nobodys_work(copy):
+    (copy.folder / "data/warehouse.duckdb").write_bytes(b"damaged" * 100)
+    assert copy.update().notes == []
+    assert len(list(copy.folder.glob("data/catalogs/*.duckdb"))) == 1
+
+
 def test_versions_follow_the_state(copy):
     store = Store(copy.folder / "data")
     state, first, second = store.state(), "artifacts/pairs/1", "artifacts/pairs/2"

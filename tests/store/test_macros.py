@@ -56,6 +56,14 @@ def test_rules_appear_move_and_vanish(tea_shop):
     assert ("Green tea → Milk",) in tea_shop.sql(new)
 
 
+def test_a_rule_that_a_new_basket_barely_shifts_has_not_moved(shop):
+    shop.configure({"pairs": {"kind": "rules", "input": "sales", "min_count": 2}})
+    pairs = [f"{n},{item},,2026-01-01,1,1\n" for n in range(40) for item in "ab"]
+    shop.load(HEADER + "".join(pairs)).load(HEADER + "40,c,,2026-01-02,1,1\n", "more.csv")
+    assert shop.sql("SELECT DISTINCT lift FROM history.rules ORDER BY 1") == [(1,), (41 / 40,)]
+    assert shop.sql("FROM rule_changes('pairs')") == []
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"), [("'pears'", 'no step "pears"'), ("'pairs', 9", "no version 9")]
 )

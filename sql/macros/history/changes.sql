@@ -4,7 +4,15 @@ SELECT error(concat('There is no ', 'version ' || number || ' of the ', 'step "'
 FROM (SELECT unnest([old_version::INTEGER, new_version::INTEGER]) AS number)
 WHERE NOT EXISTS (FROM versions WHERE step = step_name AND version = coalesce(number, version));
 
--- The rules that appeared, moved or vanished between two versions of a step.
+-- Every new day shifts every pattern a little. It counts if the confidence moves by a point or the
+-- other measure by 5%, if it enters or leaves the best, or if one version lacks it.
+CREATE MACRO internal.has_moved(old_confidence, new_confidence, old_measure, new_measure, old_rank, new_rank) AS
+round(abs(new_confidence - old_confidence), 9) >= 0.01
+OR coalesce(round(abs(new_measure / old_measure - 1), 9) >= 0.05, true)
+OR (old_rank IS NULL) <> (new_rank IS NULL);
+
+-- The rules that appeared, moved or vanished between two versions of a step. One has moved if its
+-- confidence did by a point or its lift by 5%, or if it entered or left best_rules.
 CREATE MACRO rule_changes(step_name, old_version := NULL, new_version := NULL) AS TABLE
 WITH earlier AS (
     FROM history.rules WHERE step = step_name AND version = coalesce(old_version, previous_version(step_name))
@@ -33,9 +41,7 @@ changes AS (
     FROM earlier
     FULL JOIN later ON earlier.group_key IS NOT DISTINCT FROM later.group_key
         AND earlier.antecedent = later.antecedent AND earlier.consequent = later.consequent
-    WHERE earlier.support_count IS DISTINCT FROM later.support_count
-        OR earlier.confidence IS DISTINCT FROM later.confidence
-        OR earlier.lift IS DISTINCT FROM later.lift
+    WHERE internal.has_moved(earlier.confidence, later.confidence, earlier.lift, later.lift, earlier.rank, later.rank)
     UNION ALL BY NAME
     SELECT mistake AS change FROM internal.mistakes(step_name, old_version, new_version)
 )
@@ -44,7 +50,8 @@ FROM changes
 ORDER BY change, abs(new_confidence - old_confidence) DESC, coalesce(new_rank, old_rank) NULLS LAST,
     coalesce(new_lift, old_lift) DESC, group_key, antecedent, consequent;
 
--- The sequences that appeared, moved or vanished between two versions of a step.
+-- The sequences that appeared, moved or vanished between two versions of a step. One has moved if its
+-- confidence did by a point or its support by 5%, or if it entered or left best_sequences.
 CREATE MACRO sequence_changes(step_name, old_version := NULL, new_version := NULL) AS TABLE
 WITH earlier AS (
     FROM history.sequences WHERE step = step_name AND version = coalesce(old_version, previous_version(step_name))
@@ -72,9 +79,7 @@ changes AS (
         later.rank AS new_rank
     FROM earlier
     FULL JOIN later ON earlier.group_key IS NOT DISTINCT FROM later.group_key AND earlier.pattern = later.pattern
-    WHERE earlier.support_count IS DISTINCT FROM later.support_count
-        OR earlier.support IS DISTINCT FROM later.support
-        OR earlier.confidence IS DISTINCT FROM later.confidence
+    WHERE internal.has_moved(earlier.confidence, later.confidence, earlier.support, later.support, earlier.rank, later.rank)
     UNION ALL BY NAME
     SELECT mistake AS change FROM internal.mistakes(step_name, old_version, new_version)
 )
