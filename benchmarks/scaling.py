@@ -70,7 +70,7 @@ def measure(folder: Path, step: str, server_bytes: int) -> Measure:
     with TemporaryFile("w+") as log:
         run = subprocess.Popen([program, "run", step], cwd=folder, stdout=log, stderr=log)
         while not (ended := os.wait4(run.pid, os.WNOHANG))[0]:
-            scratch = max(scratch, _bytes_in(store.scratch))
+            scratch = max(scratch, bytes_in(store.scratch))
             time.sleep(0.2)
         _, run.returncode, usage = ended
         if run.returncode:
@@ -82,7 +82,7 @@ def measure(folder: Path, step: str, server_bytes: int) -> Measure:
     return Measure(seconds, time.perf_counter() - began, peak + server_bytes, scratch)
 
 
-def _bytes_in(folder: Path) -> int:
+def bytes_in(folder: Path) -> int:
     try:
         return sum(path.stat().st_size for path in folder.rglob("*"))
     except OSError:  # a file went while it was being counted

@@ -40,7 +40,7 @@ def task_runner(settings: Resources, scratch: Path) -> Iterator[TaskRunner[Any]]
 
     progress.listener().begin(STARTING)
     with ExitStack() as stack:
-        address = settings.executor.address or stack.enter_context(_local_cluster(settings))
+        address = settings.executor.address or stack.enter_context(local_cluster(settings))
         with _connected(address) as client:
             check_workers(client, settings.executor, scratch)
         progress.listener().end(STARTING, "done")
@@ -102,13 +102,13 @@ def _connected(address: str) -> Iterator["Client"]:
 
 
 @contextmanager
-def _local_cluster(settings: Resources) -> Iterator[str]:
+def local_cluster(settings: Resources) -> Iterator[str]:
     from distributed import LocalCluster
 
     assert settings.executor
     assert settings.executor.workers
     resources.worker_budget(settings)
-    each = max(1, threads.thread_count() // settings.executor.workers)
+    each = max(1, (settings.threads or threads.limit()) // settings.executor.workers)
     with LocalCluster(  # type: ignore[no-untyped-call]
         n_workers=settings.executor.workers,
         threads_per_worker=each,

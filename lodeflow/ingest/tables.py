@@ -124,12 +124,22 @@ def _take_rows(
 def _numeric_places(cells: Cells, rows: str, entity: int | None) -> list[int]:
     """The text columns in which every value is a number under one of the decimal marks."""
     places = [p for p in range(len(cells.grid.names)) if cells.is_text(p) and p != entity]
-    tests = [
-        f"bool_and(fits_point({bare}) OR fits_comma({bare}) OR is_missing(c{p}))"
-        for p, bare in ((p, f"bare_number(rtrim(c{p}, '% '))") for p in places)
-    ]
-    verdicts = cells.database.rows(f"SELECT {', '.join(tests)} FROM ({rows})")[0] if places else ()
-    return [place for place, is_numeric in zip(places, verdicts, strict=True) if is_numeric]
+    # The first rows rule out most columns of words, at no cost.
+    for chosen in (f"{rows} LIMIT 100", rows):
+        tests = [
+            f"bool_and(CASE WHEN is_plain_number(c{p}) THEN true "
+            f"ELSE fits_point({bare}) OR fits_comma({bare}) OR is_missing(c{p}) END)"
+            for p, bare in ((p, f"bare_number(rtrim(c{p}, '% '))") for p in places)
+        ]
+        if not places:
+            break
+        (verdicts,) = cells.database.rows(f"SELECT {', '.join(tests)} FROM ({chosen})")
+        places = [p for p, verdict in zip(places, verdicts, strict=True) if verdict is not False]
+    return places
+
+
+def _without_percent(text: str) -> str:
+    return f"CASE WHEN suffix({text}, '%') THEN rtrim({text}, '% ') ELSE {text} END"
 
 
 def _as_time(cells: Cells, source: Source, column: str, name: str) -> str:
@@ -167,6 +177,6 @@ def _typed_rows(cells: Cells, source: Source, names: dict[str, str], with_commas
         if kind == "TIMESTAMP":
             value = _as_time(cells, source, value, name)
         elif kind != "VARCHAR":
-            value = f"nullif({number}(rtrim({value}, '% ')), 'nan')::{kind}"
+            value = f"nullif({number}({_without_percent(value)}), 'nan')::{kind}"
         columns.append(f"{value} AS {identifier(name)}")
     return f"SELECT {', '.join(columns)} FROM table_rows AS found ORDER BY found.file, found.line"

@@ -1,8 +1,17 @@
 -- One row per text column of a table, with the narrowest type that loses nothing of any value.
 -- Leading zeros, a plus sign and very long digit strings mark ids.
 WITH cells AS (
-    SELECT DISTINCT name, rtrim(trim(text), '% ') AS text
-    FROM (UNPIVOT (SELECT {{ columns }} FROM table_rows) ON COLUMNS(*) INTO NAME name VALUE text)
+    SELECT name, rtrim(trim(text), '% ') AS text
+    FROM (
+        -- All plain numbers say the same, but for whether they have a point.
+        SELECT DISTINCT
+            name,
+            CASE
+                WHEN NOT is_plain_number(text) OR list_contains($with_commas::VARCHAR[], name) THEN text
+                ELSE if(contains(text, '.'), '0.5', '0')
+            END AS text
+        FROM (UNPIVOT (SELECT {{ columns }} FROM table_rows) ON COLUMNS(*) INTO NAME name VALUE text)
+    )
     WHERE NOT is_missing(text)
 )
 

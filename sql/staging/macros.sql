@@ -45,6 +45,9 @@ CREATE OR REPLACE MACRO bare_number(text) AS regexp_replace(
     '-\1\2'
 );
 
+-- The usual number, such as -12.5, which needs none of the patterns below.
+CREATE OR REPLACE MACRO is_plain_number(text) AS regexp_full_match(text, '-?(0|[1-9]\d{0,14})(\.\d+)?');
+
 CREATE OR REPLACE MACRO fits_point(bare) AS
     regexp_full_match(bare, '[-+]?(\d*|[1-9]\d{0,2}(,\d{2,3})*,\d{3})(\.\d*)?([eE][-+]?\d+)?');
 

@@ -4,9 +4,9 @@ WITH spellings AS (
 ),
 
 readings AS (
-    SELECT place, text, fits_point(bare_number(text)) AS point, fits_comma(bare_number(text)) AS comma
-    FROM spellings
-    WHERE regexp_matches(text, '\d') AND regexp_matches(bare_number(text), '[.,]')
+    SELECT place, text, fits_point(bare) AS point, fits_comma(bare) AS comma
+    FROM (SELECT *, CASE WHEN is_plain_number(text) THEN text ELSE bare_number(text) END AS bare FROM spellings)
+    WHERE regexp_matches(text, '\d') AND regexp_matches(bare, '[.,]')
 )
 
 SELECT
