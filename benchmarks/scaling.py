@@ -90,7 +90,7 @@ def bytes_in(folder: Path) -> int:
 
 
 def run_sizes(sizes: Sequence[int] = SIZES) -> bool:
-    """The largest size needs 26 GB of disk in the temporary folder."""
+    """The largest size needs 27 GB of disk in the temporary folder."""
     names = ["ingest", *STEPS]
     found: list[dict[str, Measure]] = []
     print(
