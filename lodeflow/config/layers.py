@@ -169,6 +169,8 @@ def read_layers(entries: object) -> tuple[Layer, ...]:
 
 def read_architecture(value: object) -> str | tuple[Layer, ...]:
     if not isinstance(value, str):
+        if any(isinstance(layer, Embedding) for layer in read_layers(value)):
+            raise ValueError("leave the embedding out: a net for events gets one by itself")
         return read_layers(value)
     name = value.lower().replace("-", "").replace("_", "")
     if name not in NAMED:

@@ -175,7 +175,7 @@ def _images(
                 _idx_labels(file, label_files, source.classes, len(own)).alias("label"),
                 file=pl.lit(file.name),
                 entity=pl.lit(f"{file.name.removeprefix(f'{root}/')}#") + number,
-                split=pl.lit(labels.side_in_name(file), pl.String),
+                split=pl.lit(labels.side_named(file.path.name), pl.String),
             )
         )
     columns = ("entity", "label", "split", "checksum", "height", "width", "channels", "file")

@@ -5,7 +5,6 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from itertools import takewhile
-from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from more_itertools import all_equal, ilen
@@ -25,13 +24,10 @@ class Placement(NamedTuple):
     split: str | None
 
 
-def side_named(word: str) -> str | None:
-    return next((side for side, names in SIDES.items() if names.fullmatch(word.lower())), None)
-
-
-def side_in_name(file: File) -> str | None:
-    words = re.split(r"[\W_]+", PurePosixPath(file.name).name)
-    return next(filter(None, map(side_named, words)), None)
+def side_named(name: str) -> str | None:
+    """The side that a word of a name such as `training_set` or `val2017` stands for."""
+    words = re.findall("t10k|[a-z]+", name.lower())
+    return next((side for word in words for side in SIDES if SIDES[side].fullmatch(word)), None)
 
 
 def placements(files: Sequence[File], root: str) -> list[Placement]:

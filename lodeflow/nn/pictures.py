@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from importlib.resources import files
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +21,8 @@ WIDTH, MARGIN, LINE = 900, 12, 18
 INK, FAINT, BLUE, ORANGE = "#1f2933", "#e4e7eb", "#2563eb", "#ea580c"
 MOST_FILTERS, MOST_MISTAKES = 96, 24
 MISTAKE_FLOPS = 500e9  # to spend on looking for them
-FONT = ImageFont.load_default(13)
+# Pillow's own font has only ASCII, and classes have names like "Röcke".
+FONT = ImageFont.truetype(str(files("matplotlib") / "mpl-data/fonts/ttf/DejaVuSans.ttf"), 12)
 
 
 class Picture(NamedTuple):

@@ -28,6 +28,7 @@ EPOCHS_WORTH_CROPPING, EPOCHS_BEFORE_GROWING, MOST_GROWTH = 8, 12, 5
 FLOPS_OF_A_THREAD, FLOPS_OF_A_GPU = 50e9, 2e12
 SMOOTHING, FINE_TUNING_RATE = 0.1, 1e-4
 MOST_EMBEDDING_SIZE = 24
+SHARE_FOR_VALIDATION, LEAST_WATCHED = 0.02, 50  # of a time budget, each time; and in rows
 
 
 def fit_table(task: Task, settings: Mlp, seed: int, session: Session) -> Trained:
@@ -66,11 +67,9 @@ def fit_images(task: Task, settings: Cnn, seed: int, session: Session) -> Traine
             larger = image_design(task, settings, growth)
             design = larger if larger.flops <= affordable else design
     epochs = _within(IMAGES_SEEN / rows, 3, 60)
-    recipe = _augmented(
-        _recipe(design, rows, settings, seed, _image_batch(design, rows), epochs), task, settings
-    )
-    design.mirrors = recipe.flip
-    return train(Network(design, seed), _watched(task, design, recipe, session), recipe, session)
+    recipe = _recipe(design, rows, settings, seed, _image_batch(design, rows), epochs)
+    recipe.smoothing = SMOOTHING if task.classes else 0
+    return _train_on_images(Network(design, seed), task, recipe, settings.augment, session)
 
 
 def image_shape(settings: Cnn, own: Sequence[int]) -> Shape:
@@ -111,10 +110,26 @@ def _transfer(task: Task, settings: Cnn, weights: str, seed: int, session: Sessi
     epochs, batch = _within(IMAGES_SEEN_IN_FINE_TUNING / rows, 2, 8), min(32, rows)
     if not settings.learning_rate and settings.optimizer == "adam":
         settings = settings.model_copy(update={"learning_rate": FINE_TUNING_RATE})
-    recipe = _augmented(_recipe(design, rows, settings, seed, batch, epochs), task, settings)
-    recipe.smoothing = 0  # the output layer was fitted without
+    recipe = _recipe(design, rows, settings, seed, batch, epochs)
+    return _train_on_images(network, task, recipe, settings.augment, session)
+
+
+def _train_on_images(
+    network: Network, task: Task, recipe: Recipe, augment: str, session: Session
+) -> Trained:
+    design, epochs = network.design, float(recipe.epochs)
+    if recipe.time_budget:
+        passes = _flops_in(recipe.time_budget, session) / design.flops
+        epochs = min(epochs, passes / (3 * len(task.training.truth)))
+        watched = max(LEAST_WATCHED, int(SHARE_FOR_VALIDATION * passes))
+        task = task._replace(validation=task.validation.sample(watched))
+    recipe.crop, recipe.flip = augment in ("crop", "both"), augment in ("flip", "both")
+    if augment == "auto":
+        # In a short run a net has no time to learn its images by heart, and shifts only slow it.
+        recipe.crop = epochs >= EPOCHS_WORTH_CROPPING
+        recipe.flip = bool(task.classes) and not mirrors_mislead(task.training)
     design.mirrors = recipe.flip
-    return train(network, _watched(task, design, recipe, session), recipe, session)
+    return train(network, task, recipe, session)
 
 
 def _fit_in_steps(
@@ -156,24 +171,6 @@ def _learning_rate(design: Design, batch: int, *, is_adam: bool) -> float:
         return (0.02 if design.classes else 0.005) * min(1, batch / 32)
     large = 1e6 if design.batch_norms else 25_000
     return 0.01 * sqrt(min(2, batch / 128) * min(1, large / design.parameters))
-
-
-def _augmented(recipe: Recipe, task: Task, settings: Cnn) -> Recipe:
-    crop, flip = settings.augment in ("crop", "both"), settings.augment in ("flip", "both")
-    if settings.augment == "auto":
-        # In a short run a net has no time to learn its images by heart, and shifts only slow it.
-        crop = recipe.epochs >= EPOCHS_WORTH_CROPPING
-        flip = bool(task.classes) and not mirrors_mislead(task.training)
-    smoothing = SMOOTHING if task.classes else 0.0
-    return recipe.model_copy(update={"crop": crop, "flip": flip, "smoothing": smoothing})
-
-
-def _watched(task: Task, design: Design, recipe: Recipe, session: Session) -> Task:
-    """With no more validation rows than a fiftieth of the time budget pays for."""
-    if not recipe.time_budget:
-        return task
-    affordable = int(_flops_in(recipe.time_budget / 50, session) / design.flops)
-    return task._replace(validation=task.validation.sample(max(50, affordable)))
 
 
 def _flops_in(seconds: float, session: Session) -> float:

@@ -12,7 +12,8 @@ from lodeflow.learning.arrays import Points
 from lodeflow.nn import deconvolution, pictures, recipes
 from lodeflow.nn.rows import Rows
 from lodeflow.steps import nets
-from lodeflow.steps.histories import Reader
+from lodeflow.steps.entities import id_column, shared_id_column
+from lodeflow.steps.histories import Reader, time_column
 from lodeflow.steps.job import Job
 from lodeflow.steps.pixels import read_pixels, usual_shape, weights_of
 from lodeflow.steps.training import Fitted, Lesson, Predictor, Stored, train
@@ -38,7 +39,20 @@ def load(model: Stored, inputs: Mapping[str, Version]) -> Predictor:
         )
     reader, history = Reader(**model.details["reader"]), inputs.get("history", source)
     reader.check(history)
+    _require_ids(source)
     return lambda examples: network.predict(Rows.of(reader.read(history, examples.rows)))
+
+
+def _require_ids(table: Version) -> None:
+    """Without ids rows go by their number, which a history could mistake for one."""
+    if "entity" in table.manifest.tables[table.manifest.main_table].columns:
+        return
+    rows = table.frame()
+    if not (id_column(table, rows) or shared_id_column(rows)):
+        raise ConfigError(
+            f'input: no column of "{table.manifest.name}" says whose history to read. Call it '
+            "entity, or name it with `columns: {entity: ...}`."
+        )
 
 
 class _Images:
@@ -80,6 +94,7 @@ class _Histories:
 
     def __init__(self, job: Job[CnnStep]) -> None:
         self._job, self._history = job, job.inputs.get("history", job.input)
+        _require_ids(job.input)
 
     def fit(self, lesson: Lesson) -> Fitted:
         job, step = self._job, self._job.step
@@ -91,7 +106,7 @@ class _Histories:
         task = nets.task_of(lesson, training, validation)
         trained = recipes.fit_sequences(task, step, step.seed, nets.session_of(job), reader.numbers)
         fitted, notes = nets.as_fitted(trained, reader=reader.model_dump()), []
-        if reader.numbers and "as_of" not in lesson.train.rows:
+        if reader.numbers and not reader.has_positions and not time_column(lesson.train.rows):
             notes.append("The input has no column as_of, so the net read even the latest events.")
         return replace(fitted, notes=fitted.notes + notes)
 

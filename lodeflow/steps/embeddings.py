@@ -32,7 +32,8 @@ def run(job: Job[EmbeddingsStep]) -> Result:
     for found, pixels in in_groups(job.input, set(images["checksum"]), shape):
         checksums += found
         values.append(describe(pixels))
-    features = [f"x{number}" for number in range(1, width + 1)]
+    # Named so that a model cannot read another kind of embedding by mistake.
+    features = [f"{step.method}_{side}px_{number}" for number in range(1, width + 1)]
     described = pl.from_numpy(np.concatenate(values), features, orient="row").with_columns(
         checksum=pl.Series(checksums)
     )

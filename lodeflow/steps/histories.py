@@ -10,6 +10,8 @@ from pydantic import BaseModel
 from lodeflow import resources
 from lodeflow.errors import ConfigError, InputError
 from lodeflow.learning.preparation import signed_log
+from lodeflow.steps.entities import find_column
+from lodeflow.steps.training.labelled import OTHER_DATE
 from lodeflow.store.database import Database, script
 from lodeflow.store.version import Version
 
@@ -19,6 +21,7 @@ MOST_ITEMS, LEAST_OCCURRENCES = 5000, 3
 ROWS_FOR_ITEMS = 50_000
 BYTES_A_STEP = 120  # as a frame, and then in the array
 MICROSECONDS_A_MINUTE = 60e6
+TIMES = (pl.Date, pl.Datetime)
 
 Histories = NDArray[np.float32]
 
@@ -124,12 +127,22 @@ def _last_events(source: Version, rows: pl.DataFrame, length: int) -> pl.DataFra
         return database.frame(query, {"length": length})
 
 
+def time_column(rows: pl.DataFrame) -> str | None:
+    """When each row was true: `as_of`, in any spelling, or else a time that a split would take."""
+    times = [c.name for c in rows if c.dtype in TIMES and not OTHER_DATE.search(c.name)]
+    return find_column(rows.columns, "as_of") or min(times, default=None)
+
+
 def _until(rows: pl.DataFrame, *, has_positions: bool) -> pl.Expr:
-    if "as_of" not in rows:
+    name = find_column(rows.columns, "as_of") if has_positions else time_column(rows)
+    if name is None:
         return pl.lit(None, pl.Float64)
-    kind = rows["as_of"].dtype
-    if not (kind.is_numeric() if has_positions else kind in (pl.Date, pl.Datetime)):
-        raise InputError(f"as_of must hold {'positions' if has_positions else 'times'}.")
+    kind = rows[name].dtype
+    if rows[name].has_nulls() or not (kind.is_numeric() if has_positions else kind in TIMES):
+        raise InputError(
+            f'The column "{name}" says up to when to read events, so each row needs '
+            f"{'a position' if has_positions else 'a time'} in it."
+        )
     if has_positions:
-        return pl.col("as_of").cast(pl.Float64)
-    return pl.col("as_of").cast(pl.Datetime("us")).dt.epoch("us") / MICROSECONDS_A_MINUTE
+        return pl.lit(rows[name]).cast(pl.Float64)
+    return pl.lit(rows[name]).cast(pl.Datetime("us")).dt.epoch("us") / MICROSECONDS_A_MINUTE

@@ -76,6 +76,7 @@ def test_however_a_picture_is_saved_it_has_the_same_pixels(tmp_path, content, ex
             "test/1": (None, "test"),
         },
         {"train/1": ("train", None), "car/1": ("car", None)},
+        {"training_set/hat/1": ("hat", "train"), "val2017/cap/1": ("cap", "validation")},
         {"hat/1": ("hat", None)},
     ],
 )

@@ -33,7 +33,7 @@ def table(cli, *arguments):
 )
 def test_named_nets_have_their_published_parameters(cli, name, parameters):
     assert sum(row["parameters"] for row in table(cli, name).values()) == parameters
-    assert f"{parameters:,} parameters" in cli("net", name).err
+    assert f"{parameters:,} parameters" in cli("net", name).out
 
 
 def test_flops_and_shapes_are_as_worked_by_hand(cli):

@@ -137,12 +137,16 @@ def test_a_cnn_learns_from_the_order_of_events_before_each_rows_time(shop):
     assert np.mean([said[user] == buys for user, _, buys in labels.rows()]) > 0.9
 
     moment = datetime(2026, 1, 1, 2) + timedelta(minutes=30)
-    rows = pl.DataFrame({"entity": ["0", "nobody"], "as_of": moment})
+    rows = pl.DataFrame({"entity": ["0", "nobody"], "As Of": moment})
     first_pages = events["page"][:3].to_list()
     read = Reader(steps=4, items=first_pages[:2]).read(version(shop, "clicks"), rows)
     assert read[0, 0].tolist() == [0, 2, 3, 1]
     assert np.expm1(read[0, 1]) == pytest.approx([0, 60, 60, 30], rel=1e-5)
     assert not read[1].any()
+
+    shop.deliver(labels.select("as_of", "buys"), "table.csv")
+    with pytest.raises(LodeflowError, match="says whose history to read"):
+        shop.update()
 
 
 def test_an_mlp_resumes_after_a_failure_and_beats_a_line(shop, monkeypatch):

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from lodeflow.cli.console import tell
-from lodeflow.cli.output import Destination, FormatOption, OutputOption
+from lodeflow.cli.console import out, tell
+from lodeflow.cli.output import Destination, Format, FormatOption, OutputOption
 from lodeflow.errors import ConfigError
 
 commands = typer.Typer()
@@ -45,7 +45,7 @@ def net(
     shape = _shape(input or str(native.side), native.channels)
     table = layer_table(place_all(layers_of(chosen, shape), shape, classes or native.classes))
     destination.write(table.drop("position"))
-    tell(
+    (out.print if output is None and format in (None, Format.TABLE) else tell)(
         f"{table['parameters'].sum():,} parameters, and {table['flops'].sum():,} FLOPs for an "
         f"image of {in_words(shape)}."
     )
