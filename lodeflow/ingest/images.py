@@ -215,7 +215,9 @@ def _notes(table: pl.DataFrame, skipped: list[File]) -> list[str]:
         notes.append(f"Skipped {counted(len(skipped), 'file')} of other kinds, such as {names}.")
     if 0 < (unlabelled := table["label"].null_count()) < len(table):
         notes.append(f"Images without a class: {unlabelled:,}.")
-    copies = table.drop_nulls("label").group_by("checksum").agg(pl.col("label").n_unique())
+    copies = table.group_by("checksum").agg(pl.col("label", "split").drop_nulls().n_unique())
     if torn := int((copies["label"] > 1).sum()):
         notes.append(f"Pictures that are in several classes at once: {torn:,}.")
+    if shared := int((copies["split"] > 1).sum()):
+        notes.append(f"Pictures on several sides of the split, which flatter a model: {shared:,}.")
     return notes

@@ -112,9 +112,9 @@ class Checksums:
 
 def _named(project: Path, path: Path) -> File:
     path = Path(os.path.normpath(path))
-    return File(
-        path, (path.relative_to(project) if path.is_relative_to(project) else path).as_posix()
-    )
+    name = (path.relative_to(project) if path.is_relative_to(project) else path).as_posix()
+    # Old archives leave names that are not UTF-8, which no table could hold.
+    return File(path, os.fsencode(name).decode(errors="backslashreplace"))
 
 
 def _is_lodeflows_own(project: Path, path: Path) -> bool:

@@ -45,7 +45,7 @@ def read_picture(file: File, size: int) -> Pixels:
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         limit = 2 * (Image.MAX_IMAGE_PIXELS or 0)
         raise UnusableError(f"it has more than the limit of {limit:,} pixels") from None
-    except (OSError, ValueError, SyntaxError, EOFError, struct.error) as error:
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, struct.error) as error:
         raise UnusableError(f"it is damaged: {error}") from None
 
 

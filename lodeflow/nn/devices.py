@@ -48,12 +48,26 @@ def has_bfloat16(device: torch.device) -> bool:
 
 
 @contextmanager
+def within_memory() -> Iterator[None]:
+    """CUDA's allocator, its driver and Apple's each raise their own kind of `RuntimeError`."""
+    try:
+        yield
+    except RuntimeError as error:
+        if "out of memory" not in str(error):
+            raise
+        raise ConfigError(
+            "The GPU's memory is full. Free it, or give the net a lower `batch_size` or "
+            "`device: cpu`."
+        ) from None
+
+
+@contextmanager
 def computing() -> Iterator[None]:
     """Hold PyTorch to one thread, so that its sums have one order. `side_by_side` uses the rest."""
     # Once glibc has freed a block so large, it keeps twice as much, and does not hand each batch's
     # memory back to the system, to fetch it again page by page.
     torch.empty(LARGEST_KEPT_BLOCK, dtype=torch.uint8)
-    with _turn:
+    with _turn, within_memory():
         before = torch.get_num_threads()
         torch.set_num_threads(1)
         try:

@@ -60,7 +60,7 @@ def image_embeddings(
     rows = Rows.of(checked_images(images))
     refuse_other_channels(rows.shape[2])
     network = resnet(weights, image_size, brightest(rows), classes=0)
-    return network.to(devices.choose_device(device)).embed(rows)
+    return network.on(devices.choose_device(device)).embed(rows)
 
 
 def refuse_other_channels(channels: int) -> None:

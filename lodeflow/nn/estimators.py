@@ -76,7 +76,7 @@ class _Net(BaseEstimator):  # type: ignore[misc]
 
         rows, home = self._rows(X), self.network_.device
         try:
-            return self.network_.to(devices.device_to_score_on(self.device)).predict(rows)
+            return self.network_.on(devices.device_to_score_on(self.device)).predict(rows)
         finally:
             self.network_.to(home)
 

@@ -102,13 +102,7 @@ def train(network: Network, task: Task, recipe: Recipe, session: Session) -> Tra
     """Train on the session's device, and return the kept weights on the CPU."""
     device = devices.choose_device(session.device)
     with devices.computing(), devices.seeded(recipe.seed, device):
-        try:
-            return _Training(network.to(device), task, recipe, session).run()
-        except torch.OutOfMemoryError:
-            raise ConfigError(
-                f"batch_size: {recipe.batch_size:,} rows do not fit in the GPU's memory. "
-                "Lower it, or set `device: cpu`."
-            ) from None
+        return _Training(network.to(device), task, recipe, session).run()
 
 
 def check_fit(design: Design, batch_size: int) -> None:

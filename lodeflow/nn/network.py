@@ -42,7 +42,11 @@ class Network(nn.Module):
     def load(cls, design: Design, weights: bytes, trained_on: str = "auto") -> Self:
         network = cls(design)
         network.load_state_dict(safetensors.torch.load(weights))
-        return network.to(devices.device_to_score_on(trained_on))
+        return network.on(devices.device_to_score_on(trained_on))
+
+    def on(self, device: torch.device) -> Self:
+        with devices.within_memory():
+            return self.to(device)
 
     def save(self) -> bytes:
         return safetensors.torch.save(for_saving(self.state_dict()))

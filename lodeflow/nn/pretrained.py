@@ -11,7 +11,7 @@ from torch import Tensor
 
 from lodeflow import progress
 from lodeflow.config.nets import RESNET, WEIGHTS_SUFFIX
-from lodeflow.errors import ConfigError, PassingError
+from lodeflow.errors import ConfigError, InputError, PassingError
 from lodeflow.nn import devices
 from lodeflow.nn.architectures import layers_of
 from lodeflow.nn.design import Design
@@ -19,6 +19,7 @@ from lodeflow.nn.network import Network
 from lodeflow.nn.rows import Rows
 
 IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+OVERSHOOT = 0.25  # of black and white, which resizing may leave at sharp edges
 THEIR_STEM = {"conv1": "conv1", "batch_norm1": "bn1"}
 # By the branch of our residual block, and the place in it.
 THEIR_PARTS = {"0.0": "conv1", "0.1": "bn1", "0.3": "conv2", "0.4": "bn2"}
@@ -52,9 +53,17 @@ def resnet(weights: str, side: int, brightest: float, classes: int) -> Network:
 
 
 def brightest(images: Rows) -> float:
-    """Images of floats run from 0 to 1, unless their values say otherwise."""
-    is_float = np.issubdtype(images.array.dtype, np.floating)
-    return 1.0 if is_float and images.read(slice(100)).max() < 2 else 255.0
+    """The value of white: 1 for floats and flags, unless their values say otherwise, or 255."""
+    if images.array.dtype == np.uint8:
+        return 255.0
+    darkest, lightest = float(images.array.min()), float(images.array.max())
+    white = 1.0 if images.array.dtype.kind in "fb" and lightest < 2 else 255.0
+    if darkest < -OVERSHOOT * white or lightest > (1 + OVERSHOOT) * white:
+        raise InputError(
+            "A pretrained net reads values from 0 to 255, or floats from 0 to 1, and these run "
+            f"from {darkest:.5g} to {lightest:.5g}."
+        )
+    return white
 
 
 def take_output_layer(network: Network, probe: Network) -> None:

@@ -93,7 +93,7 @@ def _transfer(task: Task, settings: Cnn, weights: str, seed: int, session: Sessi
     side = image_shape(settings, task.training.rows.shape)[1]
     brightest = pretrained.brightest(task.training.rows)
     network = pretrained.resnet(weights, side, brightest, task.classes)
-    network.to(devices.choose_device(session.device))
+    network.on(devices.choose_device(session.device))
     task = task._replace(validation=task.validation.sample(MOST_VALIDATION_ROWS))
     training, validation = (
         Labelled(Rows.of(network.embed(rows)), truth) for rows, truth in task[:2]

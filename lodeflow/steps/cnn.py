@@ -13,7 +13,7 @@ from lodeflow.nn import deconvolution, pictures, recipes
 from lodeflow.nn.rows import Rows
 from lodeflow.steps import nets
 from lodeflow.steps.entities import id_column, shared_id_column
-from lodeflow.steps.histories import Reader, time_column
+from lodeflow.steps.histories import Reader
 from lodeflow.steps.job import Job
 from lodeflow.steps.pixels import read_pixels, usual_shape, weights_of
 from lodeflow.steps.training import Fitted, Lesson, Predictor, Stored, train
@@ -98,7 +98,9 @@ class _Histories:
 
     def fit(self, lesson: Lesson) -> Fitted:
         job, step = self._job, self._job.step
-        self._reader = reader = Reader.fit(self._history, lesson.train.rows, step.length)
+        self._reader = reader = Reader.fit(
+            self._history, lesson.train.rows, step.length, step.split
+        )
         training, validation = (
             Rows.of(reader.read(self._history, side.rows))
             for side in (lesson.train, lesson.validation)
@@ -106,7 +108,7 @@ class _Histories:
         task = nets.task_of(lesson, training, validation)
         trained = recipes.fit_sequences(task, step, step.seed, nets.session_of(job), reader.numbers)
         fitted, notes = nets.as_fitted(trained, reader=reader.model_dump()), []
-        if reader.numbers and not reader.has_positions and not time_column(lesson.train.rows):
+        if reader.numbers and not (reader.has_positions or reader.until):
             notes.append("The input has no column as_of, so the net read even the latest events.")
         return replace(fitted, notes=fitted.notes + notes)
 

@@ -1,5 +1,6 @@
 """The `embeddings` step: each image as a row of numbers, for `segments`, `svm` and `mlp` steps."""
 
+import re
 from collections.abc import Callable
 
 import numpy as np
@@ -33,7 +34,9 @@ def run(job: Job[EmbeddingsStep]) -> Result:
         checksums += found
         values.append(describe(pixels))
     # Named so that a model cannot read another kind of embedding by mistake.
-    features = [f"{step.method}_{side}px_{number}" for number in range(1, width + 1)]
+    own_weights = step.pretrained not in (None, RESNET)
+    maker = re.sub(r"\W+", "_", str(step.pretrained)) if own_weights else step.method
+    features = [f"{maker}_{side}px_{number}" for number in range(1, width + 1)]
     described = pl.from_numpy(np.concatenate(values), features, orient="row").with_columns(
         checksum=pl.Series(checksums)
     )
@@ -48,5 +51,5 @@ def _resnet(job: Job[EmbeddingsStep], side: int) -> Callable[[Pixels], NDArray[n
 
     weights = weights_of(job.step, job.input) or RESNET
     network = pretrained.resnet(weights, side, brightest=255, classes=0)
-    network.to(devices.choose_device(job.step.device))
+    network.on(devices.choose_device(job.step.device))
     return lambda pixels: network.embed(Rows.of(pixels))

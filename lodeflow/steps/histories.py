@@ -32,22 +32,26 @@ class Reader(BaseModel):
     steps: int
     items: list[str] | None  # None for weekly totals
     has_positions: bool = False
+    until: str | None = None  # the column that says up to when a row's events count
 
     @classmethod
-    def fit(cls, history: Version, training: pl.DataFrame, length: int) -> Self:
+    def fit(cls, history: Version, training: pl.DataFrame, length: int, split: str) -> Self:
         details = history.manifest.details
+        has_positions = details.get("has_positions", False)
+        until = find_column(training.columns, "as_of")
+        until = until or (None if has_positions else _time_column(training, split))
         if history.manifest.kind == "features":
-            return cls(steps=details["weeks"], items=None)
-        events = _last_events(history, training.head(ROWS_FOR_ITEMS), length)
+            return cls(steps=details["weeks"], items=None, until=until)
+        events = _last_events(history, training.head(ROWS_FOR_ITEMS), length, until)
         if events.is_empty():
             raise InputError(
                 f'No training row has an event in "{history.manifest.name}". The table\'s entity '
-                "column must hold the same ids, and its as_of, if any, come after the events."
+                "column must hold the same ids" + (f", and its {until} be later." if until else ".")
             )
         counts = events["item"].value_counts().filter(pl.col("count") >= LEAST_OCCURRENCES)
         common = counts.sort("count", "item", descending=[True, False])["item"].head(MOST_ITEMS)
         steps = int(events["back"].to_numpy().max()) + 1
-        return cls(steps=steps, items=common.to_list(), has_positions=details["has_positions"])
+        return cls(steps=steps, items=common.to_list(), has_positions=has_positions, until=until)
 
     @property
     def numbers(self) -> int:
@@ -74,11 +78,15 @@ class Reader(BaseModel):
             f"Reading {len(rows):,} histories of {self.steps:,} steps",
             "Shorten them with `weeks` or `length`.",
         )
+        # Rows to score need no such column, and no other date of theirs is taken for it.
+        until = find_column(rows.columns, "as_of") or find_column(
+            rows.columns, self.until or "as_of"
+        )
         if self.items is None:
-            cells = _weeks(history, rows, self.steps)
+            cells = _weeks(history, rows, self.steps, until)
             values = signed_log(cells.select(pl.col(WEEKLY).cast(float).fill_null(0)).to_numpy())
         else:
-            cells = _last_events(history, rows, self.steps)
+            cells = _last_events(history, rows, self.steps, until)
             known = range(RARE_ITEM + 1, self.numbers)
             numbers = cells["item"].replace_strict(self.items, known, default=RARE_ITEM)
             values = np.column_stack([numbers.to_numpy(), np.log1p(cells["wait"].to_numpy())])
@@ -91,15 +99,15 @@ def _wanted(rows: pl.DataFrame, **columns: Any) -> pl.DataFrame:
     return rows.select(pl.col("entity").cast(pl.String), **columns).with_row_index("place")
 
 
-def _weeks(features: Version, rows: pl.DataFrame, weeks: int) -> pl.DataFrame:
+def _weeks(features: Version, rows: pl.DataFrame, weeks: int, until: str | None) -> pl.DataFrame:
     with Database() as database:
         cutoffs = database.frame(f"SELECT DISTINCT as_of FROM ({features.sql()})")["as_of"]
-        if "as_of" not in rows and len(cutoffs) > 1:
+        if not until and len(cutoffs) > 1:
             raise ConfigError(
                 f'history: "{features.manifest.name}" has several cut-offs, so the input needs '
                 "their column as_of."
             )
-        as_of = pl.col("as_of").cast(cutoffs.dtype) if "as_of" in rows else pl.lit(cutoffs.max())
+        as_of = pl.lit(rows[until]).cast(cutoffs.dtype) if until else pl.lit(cutoffs.max())
         database.register("wanted", _wanted(rows, as_of=as_of))
         cells = database.frame(
             f"SELECT place, weeks_ago AS back, {', '.join(WEEKLY)} FROM ({features.sql('weeks')}) "
@@ -107,12 +115,15 @@ def _weeks(features: Version, rows: pl.DataFrame, weeks: int) -> pl.DataFrame:
         )
     if len(rows) >= 100 and cells.is_empty():
         raise InputError(
-            f'No row has a history in "{features.manifest.name}": their entity and as_of differ.'
+            f'No row has a history in "{features.manifest.name}": their entity and '
+            f"{until or 'as_of'} differ."
         )
     return cells
 
 
-def _last_events(source: Version, rows: pl.DataFrame, length: int) -> pl.DataFrame:
+def _last_events(
+    source: Version, rows: pl.DataFrame, length: int, until: str | None
+) -> pl.DataFrame:
     """With a clock, times are in minutes."""
     events, has_positions = source.sql(), source.manifest.details["has_positions"]
     if source.manifest.kind == "transactions":
@@ -121,20 +132,22 @@ def _last_events(source: Version, rows: pl.DataFrame, length: int) -> pl.DataFra
             "WHERE coalesce(quantity > 0, true)"
         )
     time = "position" if has_positions else f"epoch_us(occurred_at) / {MICROSECONDS_A_MINUTE}"
+    wanted = _wanted(rows, until=_until(rows, until, has_positions=has_positions))
     with Database() as database:
-        database.register("wanted", _wanted(rows, until=_until(rows, has_positions=has_positions)))
+        database.register("wanted", wanted)
         query = script("features/last_events", events=events, time=time)
         return database.frame(query, {"length": length})
 
 
-def time_column(rows: pl.DataFrame) -> str | None:
-    """When each row was true: `as_of`, in any spelling, or else a time that a split would take."""
-    times = [c.name for c in rows if c.dtype in TIMES and not OTHER_DATE.search(c.name)]
-    return find_column(rows.columns, "as_of") or min(times, default=None)
+def _time_column(rows: pl.DataFrame, split: str) -> str | None:
+    """When each row was true: the time that the split names, or one that it would take."""
+    times = [column.name for column in rows if column.dtype in TIMES]
+    usual = (name for name in times if not OTHER_DATE.search(name))
+    guessed = min(usual, key=lambda name: (rows[name].has_nulls(), name), default=None)
+    return find_column(times, split) or guessed
 
 
-def _until(rows: pl.DataFrame, *, has_positions: bool) -> pl.Expr:
-    name = find_column(rows.columns, "as_of") if has_positions else time_column(rows)
+def _until(rows: pl.DataFrame, name: str | None, *, has_positions: bool) -> pl.Expr:
     if name is None:
         return pl.lit(None, pl.Float64)
     kind = rows[name].dtype

@@ -1,6 +1,7 @@
 """`images` sources."""
 
 import gzip
+import sys
 
 import numpy as np
 import pytest
@@ -105,6 +106,21 @@ def test_broken_pictures_are_rejected_and_other_files_skipped(album):
     album.configure(kind="images", columns=None)
     with pytest.raises(LodeflowError, match="3 of 6 pictures cannot be used"):
         album.update()
+
+
+def test_a_damaged_avif_is_unusable_too(tmp_path):
+    head, mark, body = encoded(COLOURS, "avif").partition(b"mdat")
+    (path := tmp_path / "photo.avif").write_bytes(head + mark + bytes(len(body)))
+    with pytest.raises(pictures.UnusableError, match="damaged"):
+        pictures.read_picture(File(path, path.name), 256)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
+def test_a_name_that_is_not_utf8_loads_and_a_copy_among_the_tests_is_counted(album):
+    put(album.inbox, {"train/a/caf\udce9.png": encoded(GREY), "test/a/1.png": encoded(GREY)})
+    album.update()
+    assert album.sql("SELECT entity FROM images") == [("test/a/1.png",), (r"train/a/caf\xe9.png",)]
+    assert "which flatter a model: 1." in " ".join(album.summary().notes)
 
 
 def test_the_source_follows_its_files_and_decodes_only_new_ones(album, monkeypatch):

@@ -260,6 +260,21 @@ def test_a_gpu_is_preferred_and_a_missing_one_is_named(monkeypatch):
         devices.choose_device("cuda")
 
 
+@pytest.mark.parametrize(
+    "error",
+    [torch.OutOfMemoryError("CUDA out of memory."), RuntimeError("MPS backend out of memory")],
+)
+def test_a_full_gpu_is_named_in_training_and_in_scoring(sorter, monkeypatch, error):
+    def fail(*_):
+        raise error
+
+    monkeypatch.setattr(Network, "fetch", fail)
+    with pytest.raises(ConfigError, match="GPU's memory is full"):
+        MLPClassifier().fit(*MOONS)
+    with pytest.raises(ConfigError, match="GPU's memory is full"):
+        sorter.predict(OTHER_DRAWINGS[0])
+
+
 @pytest.mark.skipif(devices.choose_device().type == "cpu", reason="there is no GPU")
 def test_a_net_from_a_gpu_scores_on_a_cpu(sorter):
     on_cpu = Network.load(sorter.network_.design, sorter.network_.save(), "cpu")

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from torch import nn
 
 from lodeflow.config.nets import RESNET
-from lodeflow.errors import ConfigError, PassingError
+from lodeflow.errors import ConfigError, InputError, PassingError
 from lodeflow.nn import pretrained
 from lodeflow.nn.deconvolution import reconstruct, with_two_way_relus
 from lodeflow.nn.embedding import hog_features, image_embeddings
@@ -57,6 +57,12 @@ def test_other_weights_are_refused(tmp_path):
     }.items():
         with pytest.raises(ConfigError, match=message):
             CNNClassifier(pretrained=tmp_path / name).fit(*DRAWINGS)
+
+
+def test_a_pretrained_net_refuses_values_on_another_scale():
+    for images in (DRAWINGS[0].astype(np.uint16) * 257, DRAWINGS[0] / 127.5 - 1):
+        with pytest.raises(InputError, match="reads values from 0 to 255"):
+            image_embeddings(images)
 
 
 def test_hog_tells_the_direction_of_edges():

@@ -144,6 +144,13 @@ def test_a_cnn_learns_from_the_order_of_events_before_each_rows_time(shop):
     assert np.expm1(read[0, 1]) == pytest.approx([0, 60, 60, 30], rel=1e-5)
     assert not read[1].any()
 
+    dated = rows.rename({"As Of": "period_end"}).with_columns(born=datetime(1990, 1, 1))
+    named = Reader.fit(version(shop, "clicks"), dated, 9, split="Period End")
+    assert (named.until, named.steps) == ("period_end", 3)
+    undated = rows.rename({"As Of": "exported"})  # no cut-off that the model knows
+    assert named.read(version(shop, "clicks"), undated)[0, 1, -1] == 0
+    assert Reader.fit(version(shop, "clicks"), undated, 9, split="auto").until == "exported"
+
     shop.deliver(labels.select("as_of", "buys"), "table.csv")
     with pytest.raises(LodeflowError, match="says whose history to read"):
         shop.update()
