@@ -2,6 +2,7 @@
 
 # ruff: noqa: N803, N806
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -139,6 +140,11 @@ class _Perceptron(_Net):
         random_state: Any = 0,
     ) -> None:
         _keep(self, locals())
+
+    def _predicted(self, X: Any) -> NDArray[np.float64]:
+        """In float64, so that a row's answer does not depend on the rows beside it."""
+        check_is_fitted(self, "network_")
+        return deepcopy(self.network_).cpu().double().predict(self._rows(X))
 
 
 class MLPClassifier(_Classifier, _Perceptron):
