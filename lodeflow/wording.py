@@ -15,8 +15,10 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-def listed(words: Sequence[str]) -> str:
-    """Join with commas and a last "and"."""
+def listed(words: Sequence[str], most: int | None = None) -> str:
+    """Join with commas and a last "and". Those beyond `most` are only counted."""
+    if most and len(words) > most:
+        words = [*words[:most], f"{len(words) - most:,} more"]
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 

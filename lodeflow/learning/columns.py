@@ -1,6 +1,7 @@
 """What a table's column is: a number, a category, an id, or of no use."""
 
 import re
+from collections.abc import Sequence
 
 import polars as pl
 
@@ -16,6 +17,13 @@ ID_NAME = re.compile(
 FEW_ROWS = 100  # in which a column must be beyond doubt to pass for an id
 LEAST_SERIALS = 20
 MOSTLY = 0.95
+YES = {"yes", "y", "true", "t", "1", "+1"}
+NO = {"no", "n", "false", "f", "0", "-1"}
+MOST_ANSWERS = 3  # yes, no and one more; among many levels, "n" and "y" are only letters
+# A file of a few rows can have nothing else in a column of numbers, which is then read as text.
+NUMBER_WORDS = {"true": "1", "yes": "1", "false": "0", "no": "0"} | dict.fromkeys(
+    ("", "na", "n/a", "#n/a", "null", "none", "-", "?")
+)
 MICROSECONDS_A_DAY = 86_400e6
 
 
@@ -30,15 +38,33 @@ def as_numbers(column: pl.Series) -> pl.Series:
         column = column.dt.epoch("us") / MICROSECONDS_A_DAY
     elif column.dtype == pl.Duration:
         column = column.dt.total_microseconds() / MICROSECONDS_A_DAY
+    elif column.dtype == pl.String and as_words(column).is_in(list(NUMBER_WORDS)).all():
+        column = as_words(column).replace_strict(NUMBER_WORDS, return_dtype=pl.String)
     numbers = column.cast(pl.Float64, strict=False)
     if len(words := column.filter(numbers.is_null()).drop_nulls()):
         raise InputError(f'The column "{column.name}" should hold numbers, and has "{words[0]}".')
     return numbers.set(~numbers.is_finite().fill_null(False), None)
 
 
+def as_text(column: pl.Series) -> pl.Series:
+    """A whole number is the same text however it is stored."""
+    text = column.cast(pl.String).str.strip_chars()
+    return text.str.replace(r"\.0+$", "") if column.dtype.is_numeric() else text
+
+
 def as_words(column: pl.Series) -> pl.Series:
     """As text in which letter case and outer spaces make no difference."""
-    return column.cast(pl.String).str.strip_chars().str.to_lowercase().fill_null("")
+    return as_text(column).str.to_lowercase().fill_null("")
+
+
+def as_levels(column: pl.Series, levels: Sequence[str]) -> pl.Series:
+    """As words. Where `levels` answer yes or no, any other way to say so counts as theirs."""
+    words = as_words(column)
+    answers = [[level for level in levels if level in side] for side in (YES, NO)]
+    if not all(answers) or len(set(levels) - {""}) > MOST_ANSWERS:
+        return words
+    sides = zip((YES, NO), answers, strict=True)
+    return words.replace({word: own[0] for side, own in sides for word in side - set(own)})
 
 
 def looks_like_id(column: pl.Series) -> bool:

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from scipy.special import chdtri
 
 from lodeflow.learning.arrays import Ints
-from lodeflow.learning.columns import as_numbers, as_words
+from lodeflow.learning.columns import as_levels, as_numbers
 from lodeflow.learning.preparation import Category, Number
 
 LARGE_PSI = 0.25
@@ -44,7 +44,8 @@ class Histogram(BaseModel):
         else:
             blank = len(self.levels) + 1
             places = {level: place for place, level in enumerate(self.levels)} | {"": blank}
-            bins = as_words(column).replace_strict(places, default=blank - 1).to_numpy()
+            words = as_levels(column, self.levels)
+            bins = words.replace_strict(places, default=blank - 1).to_numpy()
         return np.bincount(bins.astype(np.int64), minlength=blank + 1)
 
     def drift(self, counts: Ints) -> dict[str, object]:

@@ -10,12 +10,13 @@ from pydantic import BaseModel
 
 from lodeflow.errors import InputError, TooLittleDataError
 from lodeflow.learning.arrays import Floats, Points
-from lodeflow.learning.columns import as_numbers, as_words, is_number, why_unusable
+from lodeflow.learning.columns import as_levels, as_numbers, as_words, is_number, why_unusable
 from lodeflow.wording import counted, listed
 
 STRONG_SKEW = 1.0
 MOST_NEGATIVE_SHARE = 0.05  # returns make a few sums negative; with more, it is no money column
 MOST_LEVELS = 30
+COLUMNS_NAMED = 10
 LARGEST = 1e100
 CELLS_AT_ONCE = 4_000_000
 FARTHEST = 1e6  # standard deviations; the square of more would overflow single precision
@@ -101,7 +102,7 @@ class Category(BaseModel):
         return cls(name=column.name, levels=commonest["level"].to_list())
 
     def encode(self, column: pl.Series) -> Floats:
-        places = as_words(column).cast(pl.Enum(self.levels), strict=False).to_physical()
+        places = as_levels(column, self.levels).cast(pl.Enum(self.levels), strict=False).to_physical()
         places = places.cast(pl.Int64).fill_null(-1)
         return np.asarray(np.equal.outer(places.to_numpy(), range(len(self.levels))), float)
 
@@ -175,11 +176,15 @@ class Preparation(BaseModel):
     def note(self) -> str | None:
         """What was left out, as a sentence."""
         reasons = [f"{name} ({reason})" for name, reason in self.left_out.items()]
-        return f"Left out: {listed(reasons)}." if reasons else None
+        return f"Left out: {listed(reasons, COLUMNS_NAMED)}." if reasons else None
+
+    def require(self, columns: Collection[str]) -> None:
+        if missing := [f'"{name}"' for name in self.columns if name not in columns]:
+            names = listed(missing, COLUMNS_NAMED)
+            raise InputError(f"The model reads {names}, which the table lacks.")
 
     def transform(self, table: pl.DataFrame) -> Floats:
-        if missing := [f'"{name}"' for name in self.columns if name not in table.columns]:
-            raise InputError(f"The model reads {listed(missing)}, which the table lacks.")
+        self.require(set(table.columns))
         points = np.hstack([feature.encode(table[feature.name]) for feature in self.features])
         if self.axes:
             # Unlike BLAS, this gives a row the same result whichever rows are beside it.

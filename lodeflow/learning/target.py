@@ -7,11 +7,9 @@ from pydantic import BaseModel
 
 from lodeflow.errors import ConfigError, InputError, TooLittleDataError, suggest
 from lodeflow.learning.arrays import Truth
-from lodeflow.learning.columns import as_numbers, as_words, refuse_stray_words
+from lodeflow.learning.columns import NO, YES, as_numbers, as_text, as_words, refuse_stray_words
 
 Task = Literal["binary", "multiclass", "regression"]
-YES = {"yes", "y", "true", "t", "1", "+1"}
-NO = {"no", "n", "false", "f", "0", "-1"}
 MOST_CLASSES = 1_000
 # Whole numbers pass for classes when there are few of them, and each is common.
 MOST_NUMBERED_CLASSES = 30
@@ -65,7 +63,7 @@ class Target(BaseModel):
         places = {name: place for place, name in enumerate(names)}
         if set(names) == {"false", "true"}:
             places = dict.fromkeys(NO, places["false"]) | dict.fromkeys(YES, places["true"])
-        words = as_words(_spelled(column))
+        words = as_words(column)
         return words.replace_strict(places, default=None, return_dtype=pl.Int64)
 
     def means_the_same(self, other: "Target") -> bool:
@@ -92,14 +90,9 @@ def _is_quantity(column: pl.Series) -> bool:
     return count > most or not (as_numbers(column) % 1 == 0).all()
 
 
-def _spelled(column: pl.Series) -> pl.Series:
-    text = column.cast(pl.String).str.strip_chars()
-    return text.str.replace(r"\.0+$", "") if column.dtype.is_numeric() else text
-
-
 def _folded(column: pl.Series) -> pl.Series:
     """One word for each class, however it is spelled."""
-    words = as_words(_spelled(column))
+    words = as_words(column)
     found = set(words.unique())
     if found <= YES | NO and found & YES and found & NO and not {"0", "-1"} <= found:
         return words.is_in(YES).cast(pl.String)
@@ -108,7 +101,7 @@ def _folded(column: pl.Series) -> pl.Series:
 
 def _classes(column: pl.Series) -> list[str]:
     """The commonest spelling of each, in order."""
-    spellings = pl.DataFrame({"word": _folded(column), "name": _spelled(column)})
+    spellings = pl.DataFrame({"word": _folded(column), "name": as_text(column)})
     counts = spellings.group_by("word", "name").len().sort("len", "name", descending=[True, False])
     names = counts.unique("word", keep="first")["name"]
     return sorted(names, key=float if column.dtype.is_numeric() else None)

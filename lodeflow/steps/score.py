@@ -85,8 +85,8 @@ def _line_up(job: Job[ScoreStep], card: Card, path: Path) -> tuple[int, int]:
                 read[name] = identifier(found)
             elif source.manifest.details.get("absent_is_zero") and name in card.columns:
                 read[name] = "0.0::DOUBLE"
-        Stored.of(job.inputs["model"]).require(list(read))
         if card.preparation:
+            card.preparation.require(read)
             read = {n: read[n] for n in (*sorted(card.columns), card.target.name) if n in read}
         # The model saw only active customers. The others would top the list long after they left.
         has_activity = card.churn and "recency_days" in head
@@ -165,10 +165,6 @@ def _drift(histograms: list[Histogram], counts: list[Ints]) -> pl.DataFrame:
 
 
 def _drift_notes(drift: pl.DataFrame) -> list[str]:
-    def some(words: list[str]) -> str:
-        more = [f"{len(words) - NAMED:,} more"] if len(words) > NAMED else []
-        return listed(words[:NAMED] + more)
-
     moved = [
         f"{name} (PSI {psi:.2f})"
         for name, psi in drift.filter("has_drifted")["feature", "psi"].rows()
@@ -180,6 +176,6 @@ def _drift_notes(drift: pl.DataFrame) -> list[str]:
         f"{name} ({percent(share)} of rows)"
         for name, share in unseen["feature", "unseen_share"].rows()
     ]
-    return [f"Drifted from the training rows: {some(moved)}."] * bool(moved) + [
-        f"Categories that were absent or rare in training: {some(new)}."
+    return [f"Drifted from the training rows: {listed(moved, NAMED)}."] * bool(moved) + [
+        f"Categories that were absent or rare in training: {listed(new, NAMED)}."
     ] * bool(new)

@@ -1,5 +1,6 @@
 -- One row per text column of a table, with the narrowest type that loses nothing of any value.
--- Leading zeros, a plus sign and very long digit strings mark ids.
+-- Leading zeros and very long digit strings mark ids. So does a plus sign, as in a phone number,
+-- unless the column also has a negative number or a short one with decimals.
 WITH cells AS (
     SELECT name, rtrim(trim(text), '% ') AS text
     FROM (
@@ -19,8 +20,9 @@ SELECT
     name,
     CASE
         WHEN bool_and(regexp_matches(text, '^(\d{4}[-/.]\d\d?[-/.]\d|\d\d?[-/. ]+(\d\d?|\pL{3,}\.?)[-/. ](\d\d|\d{4})\b|\pL{3,}\.? \d\d?,? \d{4})')) THEN 'TIMESTAMP'
-        WHEN bool_or(regexp_matches(text, '^[-+]?0\d|^\+|^\d{16,}$|^\d+[eE]\d+$|_') OR NOT isfinite(coalesce(if(list_contains($with_commas::VARCHAR[], name), comma_number(text), point_number(text)), 'nan'))) THEN 'VARCHAR'
-        WHEN bool_and(regexp_full_match(text, '-?\d{1,15}')) THEN 'BIGINT'
+        WHEN bool_or(regexp_matches(text, '^[-+]?0\d|^\d{16,}$|^\d+[eE]\d+$|_') OR NOT isfinite(coalesce(if(list_contains($with_commas::VARCHAR[], name), comma_number(text), point_number(text)), 'nan'))) THEN 'VARCHAR'
+        WHEN bool_or(text LIKE '+%') AND NOT bool_or(regexp_matches(text, '^[-−]|^\+\d+[.,]\d{1,6}$')) THEN 'VARCHAR'
+        WHEN bool_and(regexp_full_match(text, '[-+]?\d{1,15}')) THEN 'BIGINT'
         ELSE 'DOUBLE'
     END AS type
 FROM cells

@@ -56,6 +56,12 @@ def test_a_table_is_typed_on_purpose_and_replaced_whole(shop):
     assert shop.load("Id,Age\n9,41\n").sql("FROM steps.sales") == [("9", 41)]
 
 
+def test_a_plus_sign_makes_no_text_of_a_signed_number(shop):
+    shop.configure(kind="table", columns=None)
+    shop.load("growth,vote,phone\n+1.25%,+1,+4930123\n0%,-1,+1555012\n")
+    assert shop.sql("FROM steps.sales") == [(1.25, 1, "+4930123"), (0, -1, "+1555012")]
+
+
 def test_libsvm_is_a_table(shop):
     shop.configure(kind="table", columns=None)
     shop.load("+1 1:0.5 3:2\n-1 2:1\n", "train")

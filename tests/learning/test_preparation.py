@@ -51,6 +51,29 @@ def test_a_stored_preparation_copes_with_new_levels_and_names_wrong_columns():
         stored.transform(later.with_columns(age=pl.lit("old")))
 
 
+def test_a_later_file_may_spell_its_columns_otherwise():
+    table = pl.DataFrame(
+        {
+            "paper": ["Yes", "No", "No", "No"],
+            "senior": [1, 0, 0, 0],
+            "rooms": ["1", "2", "3+", "2"],
+            "sex": ["F", "M", "F", "M"],
+            "age": [20, 30, 40, 50],
+        }
+    )
+    fitted = Preparation.fit(table, table.columns)
+    plain = table.head(2).with_columns(age=None, sex=pl.lit("other"))
+    other = {"paper": [True, False], "senior": ["True", "False"], "rooms": [1.0, 2.0]}
+    other |= {"sex": ["N", "0"], "age": ["NA", None]}
+    assert fitted.transform(pl.DataFrame(other)).tolist() == fitted.transform(plain).tolist()
+
+
+def test_of_many_missing_columns_ten_are_named():
+    table = pl.DataFrame(NOISE.reshape(-1, 50))
+    with pytest.raises(lf.LodeflowError, match='"column_10" and 39 more, which'):
+        Preparation.fit(table, table.columns).transform(table.select("column_0"))
+
+
 def test_an_svd_keeps_the_distances_of_a_table_of_that_rank():
     table = pl.DataFrame(NOISE.reshape(-1, 2) @ np.random.default_rng(1).normal(size=(2, 30)))
     whole, reduced = (

@@ -9,7 +9,9 @@ from sklearn.svm import SVC, SVR
 
 import lodeflow as lf
 from lodeflow import threads
+from lodeflow.learning.metrics import Answers
 from lodeflow.steps import score, svm
+from lodeflow.steps.training.assessment import Contender, doubt
 from lodeflow.svm import approximate
 from lodeflow.svm.model import Model, Recipe, fit_exactly
 from tests.tables import UNTUNED, Club, members
@@ -118,6 +120,17 @@ def test_a_score_step_repeats_that_its_model_is_no_better_than_chance(club):
         (True,)
     ]
     assert club.record("FROM model_overview")["positive_class"] == "No"
+
+
+@pytest.mark.parametrize(("noise", "words"), [(0, None), (0.5, "significantly worse than linear")])
+def test_a_tie_with_a_baseline_is_no_warning_and_a_clear_loss_is(noise, words):
+    truth, errors = np.random.default_rng(0).normal(size=(2, 300))
+    model, *others = (
+        Contender(name, True, {"test": Answers(truth, outputs)})
+        for name, outputs in (("svm", truth + noise * errors), ("mean", 0 * truth), ("linear", truth))
+    )
+    warning = doubt(model, others, "rmse")
+    assert words in warning if words else warning is None
 
 
 def test_the_latest_rows_test_and_a_birthday_is_no_time(club):

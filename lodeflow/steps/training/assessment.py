@@ -131,12 +131,15 @@ def best_of(contenders: list[Contender], metric: str) -> Contender:
 
 
 def doubt(model: Contender, others: list[Contender], metric_name: str) -> str | None:
-    """Luck alone would beat chance half the time, so that takes a significant lead."""
-    metric = METRICS[metric_name]
-    if bootstrap_gain(metric, model.test, others[0].test).low <= 0:
-        rival, how = others[0], "not significantly better"
-    elif (rival := best_of([*others, model], metric_name)) is not model:
-        how = "no better"
+    """Luck alone would beat chance half the time, so that takes a significant lead.
+
+    A tie with a simpler model is common, and no reason to distrust the scores.
+    """
+    metric, chance, best = METRICS[metric_name], others[0], best_of(others, metric_name)
+    if bootstrap_gain(metric, model.test, chance.test).low <= 0:
+        rival, how = chance, "not significantly better"
+    elif bootstrap_gain(metric, model.test, best.test).high < 0:
+        rival, how = best, "significantly worse"
     else:
         return None
     ours, theirs = (metric.text(metric.of(each.test)) for each in (model, rival))

@@ -16,14 +16,12 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel
 
-from lodeflow.errors import InputError
 from lodeflow.learning.arrays import Floats, Ints, Keys, Points, Predict, Truth
 from lodeflow.learning.drift import Histogram
 from lodeflow.learning.preparation import Preparation
 from lodeflow.learning.target import Target
 from lodeflow.steps.job import code_of
 from lodeflow.store.version import Version
-from lodeflow.wording import listed
 
 ROWS_AT_ONCE = 50_000
 
@@ -123,10 +121,6 @@ class Stored:
     @property
     def target(self) -> Target:
         return self.card.target
-
-    def require(self, columns: list[str]) -> None:
-        if missing := [f'"{name}"' for name in self.card.columns if name not in columns]:
-            raise InputError(f"The model reads {listed(missing)}, which the table lacks.")
 
     def examples(self, rows: pl.DataFrame) -> Examples:
         return Examples(rows, points_of(rows, self.card.preparation))
