@@ -87,7 +87,7 @@ def test_a_worse_version_is_held_back_and_a_fair_one_is_promoted(club):
     club.train(members(), scoring={"reasons": 0}, **UNTUNED)
     first_seen, scores = set(club.current().frame("seen")["key"]), club.sql("FROM predictions")
 
-    club.train(members(), scoring={"reasons": 0}, **UNTUNED, kernel="linear")
+    club.train(members(), scoring={"reasons": 0}, **UNTUNED, features=["noise", "plan"])
     held = decision()
     assert (held["is_promoted"], club.current().manifest.version) == (False, 1)
     assert held["gain_low"] < held["value"] - held["incumbent_value"] < held["gain_high"] < 0

@@ -93,6 +93,7 @@ class Card(BaseModel):
     histograms: list[Histogram] = []
     typical: list[float] = []  # the mean of the prepared training rows
     influential: list[str] = []  # the columns, by how far they move its outputs
+    giveaways: list[str] = []
     warnings: list[str] = []
 
     @property

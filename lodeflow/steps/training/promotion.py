@@ -98,8 +98,8 @@ def _why_incomparable(old: Card, new: Candidate) -> str | None:
     if not old.target.means_the_same(new.card.target) or old.churn != new.card.churn:
         return "predicts something else"
     # Or else a model that reads a giveaway could never be replaced by one that does not.
-    if dropped := [name for name in old.columns if name not in new.allowed_columns]:
-        return f'reads "{dropped[0]}", a column that is no longer to be used'
+    if dropped := [name for name in old.giveaways if name not in new.allowed_columns]:
+        return f'reads "{dropped[0]}", a column that gives the target away'
     if old.keyed_by != new.card.keyed_by:
         return "told its rows by other columns, so it may have learned from the test rows"
     return None

@@ -130,7 +130,8 @@ def _explain(card: Card, lesson: Lesson, predictor: Predictor, answers: Answers)
     card.typical = training.points.mean(axis=0, dtype=float).tolist()
     sample = training.rows.head(choosing.ROWS_TO_PREPARE_ON)
     card.histograms = [Histogram.fit(f, sample[f.name]) for f in lesson.preparation.features]
-    if leaks := giveaways(training.points, training.truth, blocks):
+    card.giveaways = leaks = giveaways(training.points, training.truth, blocks)
+    if leaks:
         card.warnings.append(report.giveaway_warning(leaks, lesson.target.name))
     return importance.drop("influence").with_columns(
         gives_target_away=pl.col("feature").is_in(leaks)
