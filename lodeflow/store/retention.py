@@ -74,7 +74,8 @@ def delete_unpublished(store: Store, state: State, homes: Iterable[Path]) -> lis
 
     A file that only they held may exist nowhere else, so it is saved. Returns a note on each.
     """
-    known, notes = {*state.kept, *state.retired}, []
+    known = {*state.kept, *state.retired}
+    notes: list[str] = []
     for home in homes:
         if strays := [id for id in store.ids_in(home) if id not in known]:
             notes += _save_unloaded_files(store, home, strays)

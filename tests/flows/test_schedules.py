@@ -17,6 +17,13 @@ COUNT = {"n": {"kind": "sql", "input": "sales", "query": "SELECT count(*) AS n F
 PREFECT = [sys.executable, "-m", "prefect", "--no-prompt"]
 
 
+def client_of(api):
+    """Prefect's own, which asks again when the server's SQLite is busy."""
+    from prefect.client.orchestration import SyncPrefectClient
+
+    return SyncPrefectClient(api)
+
+
 def test_serve_and_a_worker_run_the_flows(shop, tmp_path, prefect_server):
     shop.settings["schedule"] = {"cron": "0 2 * * *", "timezone": "Asia/Tokyo", "on_arrival": True}
     shop.configure(COUNT)
@@ -38,18 +45,17 @@ def test_serve_and_a_worker_run_the_flows(shop, tmp_path, prefect_server):
 
         eventually((shop.folder / "data/warehouse.duckdb").exists)
         assert shop.sql("FROM steps.n") == [(1,)]
-        query = {
-            "flows": {"name": {"any_": ["lodeflow"]}},
-            "deployments": {"name": {"like_": "shop-"}},
-        }
-        planned = eventually(
-            lambda: [
-                run["expected_start_time"]
-                for run in httpx.post(f"{address}/api/flow_runs/filter", json=query).json()
-                if run["auto_scheduled"]
-            ]
-        )
-        assert {time[11:16] for time in planned} == {"17:00"}
+        with client_of(f"{address}/api") as client:
+            planned = eventually(
+                lambda: {
+                    (run.expected_start_time.hour, run.expected_start_time.minute)
+                    for run in client.read_flow_runs()
+                    if run.auto_scheduled
+                    and run.parameters["project"] == str(shop.folder)
+                    and client.read_flow(run.flow_id).name == "lodeflow"
+                }
+            )
+        assert planned == {(17, 0)}  # in UTC
         children = psutil.Process(serving.pid).children(recursive=True)
     finally:
         serving.send_signal(signal.SIGINT)
@@ -60,7 +66,13 @@ def test_serve_and_a_worker_run_the_flows(shop, tmp_path, prefect_server):
 
 def deploy_and_work(shop, api):
     shop.settings["retention"] = {"keep": 1}
-    shop.configure(COUNT)
+    table = {"kind": "sql", "input": "sales", "query": "SELECT range AS x FROM range(9)"}
+    scoring = {
+        "points": table,
+        "tiers": {"kind": "segments", "input": "points", "method": "gmm", "k": 2, "features": "x"},
+        "placed": {"kind": "score", "input": "points", "model": "tiers"},
+    }
+    shop.configure(COUNT | scoring)
     shop.load(SALE).load(SALE + "2,jam,c1,2026-01-02,1,1\n").deliver(
         SALE + "3,tea,c1,2026-01-03,1,1\n"
     )
@@ -72,21 +84,14 @@ def deploy_and_work(shop, api):
 
     prefect("work-pool", "create", "lodeflow", "--type", "process")
     prefect("deploy", "--all")
-    only = {"work_pools": {"name": {"any_": ["lodeflow"]}}}
-    deployed = {
-        d["name"]: d["id"] for d in httpx.post(f"{api}/deployments/filter", json=only).json()
-    }
-    assert deployed.keys() == {"nightly", "ingest", "score", "housekeeping"}
-    runs = [
-        httpx.post(f"{api}/deployments/{deployed[name]}/create_flow_run", json={}).json()["id"]
-        for name in ("nightly", "housekeeping")
-    ]
-    prefect("worker", "start", "--pool", "lodeflow", "--run-once")
-    assert [httpx.get(f"{api}/flow_runs/{id}").json()["state_name"] for id in runs] == [
-        "Completed"
-    ] * 2
+    with client_of(api) as client:
+        deployed = {d.name: d.id for d in client.read_deployments() if d.work_pool_name}
+        assert deployed.keys() == {"nightly", "ingest", "score", "housekeeping"}
+        runs = [client.create_flow_run_from_deployment(id) for id in deployed.values()]
+        prefect("worker", "start", "--pool", "lodeflow", "--run-once")
+        assert [client.read_flow_run(run.id).state_name for run in runs] == ["Completed"] * 4
     assert shop.sql("FROM steps.n") == [(3,)]
-    assert shop.sql("FROM versions WHERE version = 1") == []
+    assert shop.sql("FROM versions WHERE step = 'n' AND version = 1") == []
 
 
 def test_a_missing_or_wrong_schedule_is_named(shop, cli):
