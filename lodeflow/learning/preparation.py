@@ -102,7 +102,9 @@ class Category(BaseModel):
         return cls(name=column.name, levels=commonest["level"].to_list())
 
     def encode(self, column: pl.Series) -> Floats:
-        places = as_levels(column, self.levels).cast(pl.Enum(self.levels), strict=False).to_physical()
+        places = (
+            as_levels(column, self.levels).cast(pl.Enum(self.levels), strict=False).to_physical()
+        )
         places = places.cast(pl.Int64).fill_null(-1)
         return np.asarray(np.equal.outer(places.to_numpy(), range(len(self.levels))), float)
 

@@ -127,7 +127,11 @@ def test_a_tie_with_a_baseline_is_no_warning_and_a_clear_loss_is(noise, words):
     truth, errors = np.random.default_rng(0).normal(size=(2, 300))
     model, *others = (
         Contender(name, True, {"test": Answers(truth, outputs)})
-        for name, outputs in (("svm", truth + noise * errors), ("mean", 0 * truth), ("linear", truth))
+        for name, outputs in (
+            ("svm", truth + noise * errors),
+            ("mean", 0 * truth),
+            ("linear", truth),
+        )
     )
     warning = doubt(model, others, "rmse")
     assert words in warning if words else warning is None
