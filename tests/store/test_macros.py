@@ -65,7 +65,12 @@ def test_a_rule_that_a_new_basket_barely_shifts_has_not_moved(shop):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "message"), [("'pears'", 'no step "pears"'), ("'pairs', 9", "no version 9")]
+    ("arguments", "message"),
+    [
+        ("'pears'", 'no step "pears"'),
+        ("'pairs', 9", "no version 9"),
+        ("'journeys'", 'no step "journeys" with the kind rules'),
+    ],
 )
 def test_what_is_not_there_does_not_pass_for_no_change(tea_shop, arguments, message):
     with pytest.raises(lf.LodeflowError, match=message):

@@ -1,8 +1,14 @@
--- No rows, or an error: a step or a version that is not there must not pass for an empty one.
-CREATE MACRO internal.mistakes(step_name, old_version, new_version) AS TABLE
-SELECT error(concat('There is no ', 'version ' || number || ' of the ', 'step "', step_name, '". See the view versions.'))::VARCHAR AS mistake
+-- No rows, or an error: a step or a version that is not there, or is of another kind, must not pass
+-- for one that has not changed.
+CREATE MACRO internal.mistakes(step_name, old_version, new_version, kinds) AS TABLE
+SELECT error(concat(
+    'There is no ', 'version ' || number || ' of the ', 'step "', step_name, '" with the kind ',
+    array_to_string(kinds, ' or '), '. See the view versions.'
+))::VARCHAR AS mistake
 FROM (SELECT unnest([old_version::INTEGER, new_version::INTEGER]) AS number)
-WHERE NOT EXISTS (FROM versions WHERE step = step_name AND version = coalesce(number, version));
+WHERE NOT EXISTS (
+    FROM versions WHERE step = step_name AND version = coalesce(number, version) AND list_contains(kinds, kind)
+);
 
 -- Every new day shifts every pattern a little. It counts if the confidence moves by a point or the
 -- other measure by 5%, if it enters or leaves the best, or if one version lacks it.
@@ -43,7 +49,7 @@ changes AS (
         AND earlier.antecedent = later.antecedent AND earlier.consequent = later.consequent
     WHERE internal.has_moved(earlier.confidence, later.confidence, earlier.lift, later.lift, earlier.rank, later.rank)
     UNION ALL BY NAME
-    SELECT mistake AS change FROM internal.mistakes(step_name, old_version, new_version)
+    SELECT mistake AS change FROM internal.mistakes(step_name, old_version, new_version, ['rules'])
 )
 
 FROM changes
@@ -81,7 +87,7 @@ changes AS (
     FULL JOIN later ON earlier.group_key IS NOT DISTINCT FROM later.group_key AND earlier.pattern = later.pattern
     WHERE internal.has_moved(earlier.confidence, later.confidence, earlier.support, later.support, earlier.rank, later.rank)
     UNION ALL BY NAME
-    SELECT mistake AS change FROM internal.mistakes(step_name, old_version, new_version)
+    SELECT mistake AS change FROM internal.mistakes(step_name, old_version, new_version, ['sequences'])
 )
 
 FROM changes
@@ -110,7 +116,7 @@ changes AS (
     FULL JOIN later ON earlier.entity = later.entity
     WHERE earlier.segment IS DISTINCT FROM later.segment
     UNION ALL BY NAME
-    SELECT mistake AS change FROM internal.mistakes(step_name, old_version, new_version)
+    SELECT mistake AS change FROM internal.mistakes(step_name, old_version, new_version, ['segments'])
 )
 
 FROM changes
@@ -138,7 +144,7 @@ changes AS (
     FULL JOIN later ON earlier.entity = later.entity
     WHERE earlier.prediction IS DISTINCT FROM later.prediction
     UNION ALL BY NAME
-    SELECT mistake AS change FROM internal.mistakes(step_name, old_version, new_version)
+    SELECT mistake AS change FROM internal.mistakes(step_name, old_version, new_version, ['score'])
 )
 
 FROM changes
@@ -166,7 +172,7 @@ changes AS (
     FROM earlier
     FULL JOIN later USING (model, split, metric)
     UNION ALL BY NAME
-    SELECT mistake AS metric FROM internal.mistakes(step_name, old_version, new_version)
+    SELECT mistake AS metric FROM internal.mistakes(step_name, old_version, new_version, ['svm', 'mlp', 'cnn', 'segments'])
 )
 
 FROM changes
