@@ -11,14 +11,13 @@ from lodeflow.errors import ConfigError, InputError, LodeflowError, TooLittleDat
 from lodeflow.operations.checks import enforce_checks, violations_to_accept
 from lodeflow.plan import has_clock, held_version, in_force, input_versions, judge
 from lodeflow.project import Project, inputs_of
-from lodeflow.store import retention
+from lodeflow.store import history, retention
 from lodeflow.store.catalog import publish_catalog
 from lodeflow.store.database import QueryError
 from lodeflow.store.integrity import Inspector
 from lodeflow.store.records import Outcome, RunRecord, RunState, State, VersionId, now
 from lodeflow.work import Order
 
-EARLIER_VERSIONS = 12  # how far back a step or a check can look
 TEXT_PER_STORED_BYTE = 5
 
 
@@ -162,22 +161,18 @@ class Run:
             enforce_checks(source, self._store.version(unchanged), earlier, accepted)
 
     def _earlier(self, name: str) -> list[VersionId]:
-        """The versions that lead up to the next one: those of past days for a past day."""
-        node, state = self.project.nodes[name], self.state
-        is_source = isinstance(node, Source)
-        day = None if is_source else self._request.as_of
-        last = None if day else (state.loaded if is_source else state.current).get(name)
-        earlier: list[VersionId] = []
-        for id in dict.fromkeys(filter(None, [last, *reversed(state.versions_of(name))])):
-            manifest = self._store.version(id).manifest
-            is_before = manifest.as_of < day if manifest.as_of and day else manifest.as_of == day
-            if id == last and is_source:
-                earlier.append(id)
-            elif is_before and manifest.kind == node.kind:
-                earlier += [id] if id == last or not manifest.defers_to else []
-            if len(earlier) == EARLIER_VERSIONS:
-                break
-        return earlier[::-1] if last or not is_source else []
+        """The versions that lead up to the next one, with the one that it follows last."""
+        node, state, day = self.project.nodes[name], self.state, self._request.as_of
+        if isinstance(node, Source):
+            last, day = state.loaded.get(name), None
+            if not last:
+                return []
+        else:
+            last = None if day else state.current.get(name)
+            if last and self._store.version(last).manifest.kind != node.kind:
+                last = None
+        recent = history.latest(self._store, state, name, node.kind, before_day=day)
+        return [id for id in recent if id != last] + ([last] if last else [])
 
     def _input_bytes(self, name: str) -> int:
         if isinstance(self.project.nodes[name], Source):

@@ -1,7 +1,8 @@
 """Finding a step's versions by number, by their order, and by what they were made from."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
+from itertools import islice
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -11,6 +12,7 @@ from lodeflow.store.store import Store
 from lodeflow.store.version import Version
 
 NUMBERS_LISTED = 12
+LOOK_BACK = 12  # versions, that a step or a check is given
 
 
 def versions_of(state: State, name: str) -> list[VersionId]:
@@ -45,6 +47,20 @@ def before(store: Store, state: State, id: VersionId) -> VersionId | None:
         if is_alike and not theirs.defers_to:
             return other
     return None
+
+
+def latest(
+    store: Store, state: State, name: str, kind: str, before_day: date | None
+) -> list[VersionId]:
+    """The last few promoted versions, oldest first; with a day, those that rebuild earlier days."""
+
+    def counts(id: VersionId) -> bool:
+        manifest = store.version(id).manifest
+        if manifest.kind != kind or manifest.defers_to:
+            return False
+        return (manifest.as_of or date.max) < before_day if before_day else not manifest.as_of
+
+    return list(islice(filter(counts, reversed(state.versions_of(name))), LOOK_BACK))[::-1]
 
 
 def lineage(store: Store, state: State, id: VersionId) -> Iterator[Version]:
