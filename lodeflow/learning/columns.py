@@ -20,9 +20,10 @@ MOSTLY = 0.95
 YES = {"yes", "y", "true", "t", "1", "+1"}
 NO = {"no", "n", "false", "f", "0", "-1"}
 MOST_ANSWERS = 3  # yes, no and one more; among many levels, "n" and "y" are only letters
+BLANKS = {"", "n/a", "#n/a", "null", "nan", "\\n", "?"}
 # A file of a few rows can have nothing else in a column of numbers, which is then read as text.
 NUMBER_WORDS = {"true": "1", "yes": "1", "false": "0", "no": "0"} | dict.fromkeys(
-    ("", "na", "n/a", "#n/a", "null", "none", "-", "?")
+    (*BLANKS, "na", "none", "-")
 )
 MICROSECONDS_A_DAY = 86_400e6
 

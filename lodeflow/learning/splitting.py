@@ -13,6 +13,7 @@ from lodeflow.learning.target import Target
 
 TEST_SHARE = 0.2
 VALIDATION_SHARE = 0.16
+MOST_UNDATED_SHARE = 0.05
 # On each side: of each of two classes, or else in all.
 LEAST_ROWS, AMPLE_ROWS = (3, 1, 1), (5, 3, 3)
 SIDES = {"train": "train", "training": "train", "": "train", "test": "test"} | dict.fromkeys(
@@ -41,13 +42,19 @@ def by_turn(groups: Keys, truth: Truth) -> Split:
     return _around(places < TEST_SHARE, places)
 
 
+def is_mostly_filled(times: pl.Series) -> bool:
+    return as_numbers(times).null_count() <= MOST_UNDATED_SHARE * len(times)
+
+
 def by_time(times: pl.Series, groups: Keys, test_share: float) -> Split:
-    """The latest rows test. Rows of one time stay together."""
-    if blanks := (numbers := as_numbers(times)).null_count():
+    """The latest rows test. Rows of one time stay together, and the few without one never test."""
+    numbers = as_numbers(times)
+    if not is_mostly_filled(numbers):
+        blanks = numbers.null_count()
         raise InputError(f'The split is by "{times.name}", which is blank in {blanks:,} rows.')
     days = numbers.to_numpy()
-    first_tested = np.quantile(days, 1 - test_share, method="higher")
-    return _around((days >= first_tested) & (days > days.min()), fractions(groups))
+    first_tested = np.nanquantile(days, 1 - test_share, method="higher")
+    return _around((days >= first_tested) & (days > np.nanmin(days)), fractions(groups))
 
 
 def names_sides(column: pl.Series) -> bool:

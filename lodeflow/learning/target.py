@@ -7,13 +7,22 @@ from pydantic import BaseModel
 
 from lodeflow.errors import ConfigError, InputError, TooLittleDataError, suggest
 from lodeflow.learning.arrays import Truth
-from lodeflow.learning.columns import NO, YES, as_numbers, as_text, as_words, refuse_stray_words
+from lodeflow.learning.columns import (
+    BLANKS,
+    NO,
+    YES,
+    as_numbers,
+    as_text,
+    as_words,
+    refuse_stray_words,
+)
 
 Task = Literal["binary", "multiclass", "regression"]
 MOST_CLASSES = 1_000
 # Whole numbers pass for classes when there are few of them, and each is common.
 MOST_NUMBERED_CLASSES = 30
 LEAST_ROWS_A_CLASS = 5
+LEAST_NA_SHARE = 0.05  # at which NA is a class, such as North America, and no blank
 
 
 class Target(BaseModel):
@@ -80,7 +89,12 @@ def is_labelled(column: pl.Series) -> pl.Series:
             f'The target "{column.name}" is of type {column.dtype}. A model predicts numbers, '
             "text, or true and false."
         )
-    return as_numbers(column).is_not_null() if column.dtype.is_numeric() else as_words(column) != ""
+    if column.dtype.is_numeric():
+        return as_numbers(column).is_not_null()
+    words = as_words(column)
+    is_answer = words.is_in([*YES, *NO, *BLANKS, "na"]).all()
+    is_na_blank = is_answer or (words == "na").sum() < LEAST_NA_SHARE * len(words)
+    return ~words.is_in([*BLANKS, "na"] if is_na_blank else list(BLANKS))
 
 
 def _is_quantity(column: pl.Series) -> bool:

@@ -50,7 +50,7 @@ def _lowest(slopes: Floats, count: int) -> Ints:
     # Finding the cut among the values is several times quicker than among their places.
     last = min(count, len(slopes) - 1)
     cut = np.partition(slopes, last)[last]
-    places = (slopes < cut).nonzero()[0]
+    places: Ints = (slopes < cut).nonzero()[0]
     if len(places) == count or cut == np.inf:
         return places
     return np.concatenate([places, _spaced((slopes == cut).nonzero()[0], count - len(places))])

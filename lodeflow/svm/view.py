@@ -68,4 +68,5 @@ class _Cache:
         )
 
     def sums(self, moved: Ints, moves: Floats, rows: Ints) -> Floats:
-        return stored.sums(self._matrix, self._lines[moved], moves).take(self._columns[rows])
+        sums = stored.sums(self._matrix, self._lines[moved], moves)
+        return np.asarray(sums.take(self._columns[rows]))

@@ -8,7 +8,7 @@ import lodeflow as lf
 from lodeflow.learning import keys, splitting
 from lodeflow.learning.drift import Histogram
 from lodeflow.learning.preparation import Category, Number
-from lodeflow.learning.target import Target
+from lodeflow.learning.target import Target, is_labelled
 
 
 @pytest.mark.parametrize(
@@ -35,6 +35,23 @@ def test_the_positive_class_and_the_task_can_be_named():
         Target.fit(pl.Series("y", ["left", "stays"]), positive="lft")
     with pytest.raises(lf.LodeflowError, match='holds numbers, but also "none"'):
         Target.fit(pl.Series("y", [*map(str, range(50)), "none"]))
+
+
+def test_the_usual_words_for_a_blank_are_no_classes():
+    def kept(*values):
+        return set(pl.Series(values).filter(is_labelled(pl.Series(values))))
+
+    assert kept("yes", "no", "NA", "NULL", "?", " ", None) == {"yes", "no"}
+    assert kept(*["won", "lost"] * 20, "NA", "#N/A") == {"won", "lost"}
+    assert kept("EU", "NA", "none") == {"EU", "NA", "none"}
+
+
+def test_a_few_rows_without_a_time_never_test_and_many_are_refused():
+    groups = np.arange(41, dtype=np.uint64)
+    split = splitting.by_time(pl.Series("day", [*range(40), None]), groups, 0.2)
+    assert np.flatnonzero(split.test).tolist() == [*range(32, 40)]
+    with pytest.raises(lf.LodeflowError, match="blank in 11 rows"):
+        splitting.by_time(pl.Series("day", [*range(30), *[None] * 11]), groups, 0.2)
 
 
 def test_keys_never_change():

@@ -26,7 +26,8 @@ from lodeflow.wording import counted
 # A date like these describes the thing. It does not say when its row was true.
 OTHER_DATE = re.compile(
     r"birth|born|dob|first|last|latest|next|since|until|due|expir|cancel|churn|clos|left|leav"
-    r"|terminat|sign|join|regist|enrol|hire|start|renew|updat|modif|(^|[\W_])end|end($|[\W_])",
+    r"|terminat|sign|join|regist|enrol|hire|start|renew|updat|modif|(^|[\W_])end"
+    r"|(?<!sp)(?<!week)end($|[\W_])",
     re.IGNORECASE,
 )
 BYTES_A_CELL = 32  # the table, its sorted copy, and the prepared columns
@@ -164,7 +165,9 @@ def _divider(table: pl.DataFrame, setting: str) -> str | None:
     times = [
         column.name
         for column in table
-        if _is_time(column) and not column.has_nulls() and not OTHER_DATE.search(column.name)
+        if _is_time(column)
+        and splitting.is_mostly_filled(column)
+        and not OTHER_DATE.search(column.name)
     ]
     return "as_of" if "as_of" in times else min(times, default=None)
 
