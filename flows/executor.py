@@ -21,6 +21,13 @@ if TYPE_CHECKING:
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 60
 STARTING = "Starting Dask"
+# By the name of Dask's error, since Dask may not be installed.
+LOSSES = {
+    "KilledWorker": "Several Dask workers in turn died at this work. Their logs say why. If it "
+    "was for memory, set a `memory_limit` below what each worker has.",
+    "FutureCancelledError": "The Dask scheduler went away, or cancelled the work. Run again when "
+    "the cluster is back.",
+}
 
 
 class ClusterError(LodeflowError):
@@ -35,7 +42,9 @@ def task_runner(settings: Resources, scratch: Path) -> Iterator[TaskRunner[Any]]
             yield runner
         return
     if not (find_spec("distributed") and find_spec("prefect_dask")):
-        raise ConfigError("executor: Dask is not installed. Run `pip install 'lodeflow[dask]'`.")
+        raise ConfigError(
+            'executor: it needs the dask extra: `pip install ".[dask]"` in a clone of Lodeflow.'
+        )
     from prefect_dask.task_runners import DaskTaskRunner
 
     progress.listener().begin(STARTING)
@@ -45,6 +54,12 @@ def task_runner(settings: Resources, scratch: Path) -> Iterator[TaskRunner[Any]]
             check_workers(client, settings.executor, scratch)
         progress.listener().end(STARTING, "done")
         yield stack.enter_context(DaskTaskRunner(address=address))
+
+
+def explained(error: BaseException) -> BaseException:
+    """A task's error, in our words if the cluster was the cause."""
+    loss = LOSSES.get(type(error).__name__)
+    return ClusterError(loss) if loss else error
 
 
 def check_workers(client: "Client", executor: Executor, scratch: Path) -> None:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Condition
+from traceback import clear_frames
 from typing import TYPE_CHECKING, Any
 
 from lodeflow import machine, threads
@@ -68,7 +69,11 @@ def for_step(resources: "Resources", scratch: Path) -> Iterator[None]:
         token = _step.set(step)
         try:
             yield
+        except Exception as error:
+            _clear_frames(error)
+            raise
         finally:
+            _release_unused()
             _step.reset(token)
             with _changed:
                 claims.pop(step, None)
@@ -195,6 +200,19 @@ def _start(resources: "Resources", scratch: Path) -> _Run:
     if resources.threads or count != os.cpu_count():
         undo.enter_context(threads.at_most(count))
     return _Run(resources, scratch, max(LEAST_BUDGET, budget), undo)
+
+
+def _clear_frames(error: BaseException | None) -> None:
+    """The error outlives its step, and its traceback would keep the step's data."""
+    while error:
+        clear_frames(error.__traceback__)
+        error = error.__context__
+
+
+def _release_unused() -> None:
+    """Arrow keeps the memory that it has freed, where the other libraries cannot use it."""
+    if arrow := sys.modules.get("pyarrow"):
+        arrow.default_memory_pool().release_unused()
 
 
 def _default_limit() -> int:

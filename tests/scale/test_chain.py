@@ -1,7 +1,7 @@
 """A generated chain: what was planted is found, in memory, in partitions and on Dask alike."""
 
 import os
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from pathlib import Path
 from threading import Event
 
@@ -189,3 +189,16 @@ def test_more_local_workers_than_the_memory_holds_are_refused(client, tmp_path):
         task_runner(settings, tmp_path),
     ):
         pass
+
+
+def test_a_loss_in_the_cluster_is_told_in_words(client):
+    from distributed import KilledWorker
+
+    from lodeflow.flows.executor import explained
+
+    future = client.submit(abs, 1, workers=["nobody"])
+    future.cancel()
+    with pytest.raises(CancelledError) as cancelled:
+        future.result()
+    assert "scheduler went away, or cancelled" in str(explained(cancelled.value))
+    assert "workers in turn died" in str(explained(KilledWorker("work", None, 3)))

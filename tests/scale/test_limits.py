@@ -3,9 +3,11 @@
 import json
 import subprocess
 import sys
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
+import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -128,6 +130,20 @@ def test_steps_that_fit_only_one_at_a_time_take_turns(tmp_path):
             other = pool.submit(other_step)
             assert not has_room.wait(0.2)
         other.result(60)
+
+
+def test_the_error_of_a_failed_step_does_not_keep_its_data(tmp_path):
+    held = []
+
+    def step():
+        data = np.ones(9)
+        held.append(weakref.ref(data))
+        raise BudgetError("Too many.")
+
+    with pytest.raises(BudgetError) as failure, resources.for_step(SMALL, tmp_path):
+        step()
+    assert failure.traceback[-1].name == "step"
+    assert held[0]() is None
 
 
 def test_large_steps_run_alone(tmp_path):
