@@ -1,6 +1,7 @@
 """The top of a page of results: which step, which version, and which to compare it with."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import streamlit as st
@@ -8,6 +9,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from lodeflow.dashboard import shop
 from lodeflow.dashboard.drawing import show
+from lodeflow.plots.names import group_name
 from lodeflow.plots.results import Results, StepResult
 from lodeflow.report.blocks import Heading, Notice, day
 from lodeflow.report.pipeline import trouble
@@ -53,9 +55,8 @@ def choose(results: Results, topic: Topic) -> Choice | None:
     result, other = pick_versions(results.step(name), pickers[1:])
     group = None
     if groups := sorted(result.groups):
-        group = st.selectbox(
-            "Group", groups, groups.index(result.groups[0]), key=f"{name}-group", width=320
-        )
+        largest, named = groups.index(result.groups[0]), partial(group_name, result)
+        group = st.selectbox("Group", groups, largest, named, f"{name}-group", width=420)
     return Choice(result, other, group)
 
 
@@ -69,7 +70,7 @@ def pick_versions(
             return "Nothing"
         old = versions[number]
         remark = " (current)" if old is current else " (held back)" * bool(old.manifest.defers_to)
-        return f"{number} · {day(old.day)}{remark}"
+        return f"v{number} · {day(old.day)}{remark}"
 
     # A new current version makes a new picker, and so the page moves on to it.
     key, numbers = f"{current.name}-{current.number}", list(versions)
@@ -86,6 +87,7 @@ def pick_versions(
         others.index(previous.number) if previous and previous.number in others else 0,
         described,
         f"{key}-{result.number}-other",
+        placeholder="Nothing",
         disabled=len(numbers) < 2,
     )
     return result, None if other is None else versions[other]

@@ -26,7 +26,7 @@ def what_changed(choice: Choice) -> None:
         show(Notice("There is only one version so far", why))
         return
     with st.spinner("Comparing the two versions"):
-        told = changes.sentences(old, new)
+        told = changes.sentences(old, new, group)
     show(told)
     if new.manifest.kind == "segments":
         chart(plots.segment_moves, new, old)

@@ -64,7 +64,7 @@ def _runs(results: Results) -> None:
 
     def described(number: int) -> str:
         run = runs[number]
-        return f"{number} · {moment(run.started_at)}{' (failed)' * bool(failures_of(run))}"
+        return f"Run {number} · {moment(run.started_at)}{' (failed)' * bool(failures_of(run))}"
 
     chart(plots.run_history, results)
     first, second, link = st.columns([2, 2, 1], vertical_alignment="bottom")
@@ -87,7 +87,8 @@ def _loads(results: Results) -> None:
     first, *pickers = st.columns(3)
     source, other = pick_versions(results.step(first.selectbox("Source", names)), pickers)
     summary = source.manifest.summary
-    show(Sentences("In plain words", [f"{summary.headline}.", *summary.findings], summary.notes))
+    notes = [pipeline.without_views(note) for note in summary.notes]
+    show(Sentences("In plain words", [f"{summary.headline}.", *summary.findings], notes))
     if other:
         comparison.what_changed(Choice(source, other, None))
     if len(source.table("loads")):

@@ -54,7 +54,7 @@ def beside_chance(
         title,
         caption,
         traces,
-        44 * len(rows) + 60,
+        (12 + 16 * max(name.count("<br>") + 1 for name in names)) * len(rows) + 60,
         showlegend=True,
         barmode="overlay",
         bargap=0.45,

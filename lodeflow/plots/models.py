@@ -58,7 +58,7 @@ def beside_baselines(model: StepResult, metric: str | None = None) -> Figure:
     traces = [charts.bars("", values, colours, [names.score(value) for value in values])]
     return style.figure(
         "Beside simpler methods",
-        f"{metric_name(metric)} on {names.members(model)} that none of them learned from. "
+        f"{metric_name(metric)} on examples that none of them learned from. "
         f"{'Lower' if is_loss else 'Higher'} is better.",
         traces,
         max(48 * len(rows) + 20, 320),

@@ -84,6 +84,16 @@ def member(result: StepResult) -> str:
     return {"customers": "Customer", "images": "Image"}.get(members(result), "Id")
 
 
+def group_name(result: StepResult, key: str) -> str:
+    """A key's last part is a segment's id where the step has `by_segment`."""
+    if "by_segment" not in result.manifest.inputs:
+        return key
+    *values, id = key.rsplit(" | ", 1)
+    profiles = result.input("by_segment").table("segment_profiles")["segment", "name"]
+    known = {str(segment): f"Segment {segment}, {name}" for segment, name in profiles.rows()}
+    return " | ".join([*values, known.get(id, "In no segment")])
+
+
 def number(value: float) -> str:
     if 0 < abs(value) < 1:
         return f"{value:.2g}"

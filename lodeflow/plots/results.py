@@ -1,6 +1,7 @@
 """A project's published results, as the figures read them."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from os import PathLike
 from typing import Any
@@ -8,7 +9,8 @@ from typing import Any
 import polars as pl
 
 from lodeflow.config.location import project_folder
-from lodeflow.errors import ConfigError, suggest
+from lodeflow.errors import ConfigError, LodeflowError, suggest
+from lodeflow.project import Project
 from lodeflow.store import history
 from lodeflow.store.database import Database, script
 from lodeflow.store.declarations import AND_SIGN, views
@@ -38,9 +40,16 @@ class Results:
         return self.open(history.numbered(self.state, name, version))
 
     def current(self, *kinds: str) -> list["StepResult"]:
-        """The current versions of these kinds, or of all."""
-        every = map(self.open, self.state.current.values())
+        """The current versions of these kinds, or of all, in the order of lodeflow.yaml."""
+        every = (self.open(self.state.current[name]) for name in self._names)
         return [result for result in every if not kinds or result.manifest.kind in kinds]
+
+    @cached_property
+    def _names(self) -> list[str]:
+        written: list[str] = []
+        with suppress(LodeflowError, OSError):  # Broken settings must not hide the results.
+            written = [name for name in Project(self.folder).nodes if name in self.state.current]
+        return list(dict.fromkeys([*written, *self.state.current]))
 
     def versions(self, name: str) -> list["StepResult"]:
         """A step's kept versions of its present kind, oldest data first."""

@@ -84,13 +84,13 @@ def strongest_rules(rules: StepResult, only: RuleFilter = EVERY_RULE) -> Figure:
     if not shown:
         raise NothingToDrawError(NO_RULE)
     names = [
-        f"{text(rules.label(rule['antecedent']), 44, 1)}<br>"
-        f"→ <b>{text(rules.label(rule['consequent']), 42, 1)}</b>"
+        f"{text(rules.label(rule['antecedent']), 44, 3)}<br>"
+        f"→ <b>{text(rules.label(rule['consequent']), 42, 2)}</b>"
         for rule in shown
     ]
     return charts.beside_chance(
         "The strongest rules",
-        "Of the baskets with the first product, the share that also hold the one in bold.",
+        "Of the baskets with what comes first, the share that also hold the product in bold.",
         pl.DataFrame(shown, infer_schema_length=None),
         names,
         [_sentence(rules, rule) for rule in shown],

@@ -166,8 +166,9 @@ def _axis(segments: StepResult, feature: Number, column: pl.Series) -> tuple[Flo
     values = as_numbers(column).fill_null(feature.median).to_numpy()
     axis = style.titled(names.feature_name(segments, feature.name))
     if feature.log_unit and values.max() > feature.log_unit:
-        steps = style.round_steps(feature.log_unit, values.max())
+        steps = style.round_steps(feature.log_unit, max(values.max(), -values.min()))
         marks = [0.0, *(step for step in steps if step >= feature.log_unit)]
+        marks += [-mark for mark in marks if 0 < mark <= -values.min()]  # such as refunds
         places = feature.encode(column)[:, 0], feature.encode(pl.Series(marks))[:, 0]
     elif _is_day(segments, feature.name):
         marks = np.linspace(values.min(), values.max(), 5).tolist()

@@ -90,6 +90,10 @@ class Tile(NamedTuple):
     label: str
 
 
+def count_tile(count: int, one: str, several: str) -> Tile:
+    return Tile(f"{count:,}", one if count == 1 else several)
+
+
 @dataclass(frozen=True)
 class Tiles:
     tiles: Sequence[Tile]

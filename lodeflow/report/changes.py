@@ -12,9 +12,12 @@ from lodeflow.plots.models import KINDS, metric_name
 from lodeflow.plots.results import StepResult
 from lodeflow.plots.segments import titles
 from lodeflow.report.blocks import Column, Sentences, Table, first_of
+from lodeflow.wording import counted, listed
 
 COMPARISONS_KEPT = 2  # each may hold a million rows
 WAS_BEST, IS_BEST = pl.col("old_rank").is_not_null(), pl.col("new_rank").is_not_null()
+PATTERNS = {"rules": "rule", "sequences": "journey"}
+VERBS = {"appeared": "appeared", "vanished": "dropped out", "moved": "moved"}
 
 
 @lru_cache(COMPARISONS_KEPT)
@@ -22,23 +25,51 @@ def between(old: StepResult, new: StepResult) -> Changes:
     return changes(new.results.folder, new.name, old.number, new.number)
 
 
-def sentences(old: StepResult, new: StepResult) -> Sentences:
+def sentences(old: StepResult, new: StepResult, group: str | None = None) -> Sentences:
     found = between(old, new)
     told = found.sentences
-    if new.manifest.kind in KINDS:  # whose figures the table gives
+    if noun := PATTERNS.get(new.manifest.kind):
+        told = list(_tallies(_changed_patterns(old, new, group), noun))
+    elif new.manifest.kind in KINDS:  # whose figures the table gives
         told = (
             new.table("model_promotions").filter(incumbent_version=old.number)["reason"].to_list()
         )
     return Sentences(f"From version {old.number} to version {new.number}", told, found.causes)
 
 
+def _changed_patterns(old: StepResult, new: StepResult, group: str | None) -> pl.DataFrame:
+    found = between(old, new).table
+    if new.manifest.kind == "sequences":  # A journey has several steps.
+        found = found.filter(pl.col("pattern").list.len() > 1)
+    return found if group is None else found.filter(group_key=group)
+
+
+def _tallies(found: pl.DataFrame, noun: str) -> Iterator[str]:
+    """Most changes are in patterns that may be chance, so the best are counted apart."""
+
+    def tally(rows: pl.DataFrame) -> str:
+        counts = dict(rows["change"].value_counts().rows())
+        return listed([f"{counts[key]:,} {verb}" for key, verb in VERBS.items() if key in counts])
+
+    if found.is_empty():
+        yield f"No {noun} changed."
+        return
+    yield f"{counted(len(found), noun)} changed: {tally(found)}."
+    best = tally(found.filter(WAS_BEST | IS_BEST))
+    yield f"Of those that clearly beat chance, {best}." if best else "None clearly beats chance."
+
+
 def comings_and_goings(old: StepResult, new: StepResult, rows: int) -> list[Table]:
-    """Of the best rules only."""
-    found = between(old, new).table.filter(pl.col("change") != "moved", WAS_BEST | IS_BEST)
+    """Of the best rules only, and one for each set of products."""
+    products = pl.col("antecedent").list.concat("consequent").list.sort()
+    found = (
+        between(old, new)
+        .table.filter(pl.col("change") != "moved", WAS_BEST | IS_BEST)
+        .filter(pl.struct("change", "group_key", products).is_first_distinct())
+    )
+    caption = f"The best of the step {new.name}, one for each set of products."
     return [
-        replace(
-            table, caption="Of the best, which clearly beat chance.", columns=table.columns[:-1]
-        )
+        replace(table, caption=caption, columns=table.columns[:-1], total=None)
         for table in _patterns(found, "rules", rows)
         if table.size
     ]
@@ -47,8 +78,8 @@ def comings_and_goings(old: StepResult, new: StepResult, rows: int) -> list[Tabl
 def tables(old: StepResult, new: StepResult, rows: int, group: str | None = None) -> list[Table]:
     """Only those that have rows."""
     found, kind = between(old, new).table, new.manifest.kind
-    if kind in ("rules", "sequences"):
-        made = _patterns(found if group is None else found.filter(group_key=group), kind, rows)
+    if kind in PATTERNS:
+        made = _patterns(_changed_patterns(old, new, group), kind, rows)
     elif kind == "segments":
         made = _members(found, old, new, rows)
     elif kind in KINDS:
@@ -60,11 +91,10 @@ def tables(old: StepResult, new: StepResult, rows: int, group: str | None = None
 
 def _patterns(found: pl.DataFrame, kind: str, rows: int) -> Iterator[Table]:
     if kind == "rules":
-        noun, counted = "rules", "Baskets"
+        noun, who = "rules", "Baskets"
         words = [Column("Baskets with", "antecedent_text"), Column("Also hold", "consequent_text")]
     else:
-        noun, counted, words = "journeys", "Made by", [Column("Journey", "pattern_text")]
-        found = found.filter(pl.col("pattern").list.len() > 1)
+        noun, who, words = "journeys", "Made by", [Column("Journey", "pattern_text")]
 
     def table(title: str, caption: str, own: pl.DataFrame) -> Table:
         columns = [
@@ -72,8 +102,8 @@ def _patterns(found: pl.DataFrame, kind: str, rows: int) -> Iterator[Table]:
             *words,
             Column("How often, before", "old_confidence", "share"),
             Column("How often, now", "new_confidence", "share"),
-            Column(f"{counted}, before", "old_support_count", "count"),
-            Column(f"{counted}, now", "new_support_count", "count"),
+            Column(f"{who}, before", "old_support_count", "count"),
+            Column(f"{who}, now", "new_support_count", "count"),
             Column(
                 "Among the best",
                 pl.when(pl.col("change") == "vanished").then(WAS_BEST).otherwise(IS_BEST),

@@ -10,6 +10,7 @@ from plotly.offline import get_plotlyjs
 from lodeflow import plots
 from lodeflow.errors import LodeflowError
 from lodeflow.plots.models import KINDS
+from lodeflow.plots.names import group_name
 from lodeflow.plots.results import Results, StepResult
 from lodeflow.plots.style import CONFIG, Figure, drawable, untitled
 from lodeflow.report import models, rules, segments, sequences
@@ -78,7 +79,8 @@ def _is_card(block: Block) -> bool:
 def _groups(result: StepResult) -> Iterator[tuple[str | None, Heading | None]]:
     for group in result.groups[:GROUPS]:
         remark = f"One of the {GROUPS} groups with most findings, of {len(result.groups):,}."
-        yield group, Heading(f"Group: {group}", remark * (len(result.groups) > GROUPS))
+        title = f"Group: {group_name(result, group)}"
+        yield group, Heading(title, remark * (len(result.groups) > GROUPS))
     if not result.groups:
         yield None, None
 

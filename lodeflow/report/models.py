@@ -16,9 +16,9 @@ def tiles(model: StepResult) -> Tiles:
     about = overview(model)
     shown = []
     if about["value"] is not None:
-        shown.append(
-            Tile(names.score(about["value"]), f"{metric_name(about['metric'])} of this model")
-        )
+        target = names.feature_name(model, about["target"])
+        label = f'{metric_name(about["metric"])} in predicting "{target}"'
+        shown.append(Tile(names.score(about["value"]), label))
     if about["baseline_value"] is not None:
         rival = model_name(about["best_baseline"], True).lower()
         shown.append(Tile(names.score(about["baseline_value"]), f"best simpler method: {rival}"))

@@ -20,12 +20,14 @@ def news(results: Results) -> Iterator[Block]:
     steps = standings(results)
     yield pipeline.tiles(results, steps, is_live=False)
     yield from pipeline.failures(results, steps)
-    made = list(_made_last(results))
+    order = {step.step: place for place, step in enumerate(steps)}
+    made = sorted(_made_last(results), key=lambda result: order.get(result.name, len(order)))
     pairs = [(old, new) for new in made if (old := new.previous())]
     if not made:
         yield Notice("The last run changed no result", "The findings below still stand.")
     elif not pairs:
-        yield Notice("These are the first results", "The next report will say what has changed.")
+        why = "There are no earlier results to compare these with."
+        yield Notice("New results", f"{why} The next report will say what has changed.")
     else:
         rows = [(_subject(new), " ".join(_told(new.previous(), new))) for new in made]
         columns = [Column("What", "subject"), Column("How it changed", "change")]
@@ -53,7 +55,7 @@ def _subject(result: StepResult) -> str:
 
 def _told(old: StepResult | None, new: StepResult) -> Iterator[str]:
     if not old:
-        yield "This is its first result."
+        yield "This is its first result." if new.number == 1 else "No earlier result is kept."
         return
     if new.manifest.kind in KINDS:
         yield from new.table("model_promotions")["reason"]
@@ -61,7 +63,7 @@ def _told(old: StepResult | None, new: StepResult) -> Iterator[str]:
         now, before = (result.manifest.summary.headline for result in (new, old))
         yield f"Now {now}." + f" Before, {before}." * (before != now)
     else:
-        yield from changes.between(old, new).sentences
-    before, after = old.manifest.parameters, new.manifest.parameters
-    if edited := [name for name in after if before.get(name, after[name]) != after[name]]:
+        yield from changes.sentences(old, new).sentences
+    was = old.manifest.parameters
+    if edited := [k for k, value in new.manifest.parameters.items() if was.get(k, value) != value]:
         yield f"Its settings were edited ({listed(edited).replace('_', ' ')})."

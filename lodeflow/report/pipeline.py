@@ -9,7 +9,7 @@ import polars as pl
 from lodeflow.plots import names
 from lodeflow.plots.pipeline import STATES, Standing
 from lodeflow.plots.results import Results, StepResult
-from lodeflow.report.blocks import Column, Notice, Table, Tile, Tiles, day, first_of
+from lodeflow.report.blocks import Column, Notice, Table, Tile, Tiles, count_tile, day, first_of
 from lodeflow.store.records import RunRecord, now, number_of
 from lodeflow.wording import listed, time_span
 
@@ -23,6 +23,7 @@ def ago(when: datetime) -> str:
 
 def without_views(detail: str) -> str:
     """The name of a view means nothing to a reader of pages."""
+    detail = re.sub(r" See the view `\w+`\.", "", detail)
     return re.sub(r"in best_(rules|sequences)", "clearly beat chance", detail).replace("`", '"')
 
 
@@ -51,7 +52,7 @@ def tiles(results: Results, steps: Sequence[Standing], *, is_live: bool = True) 
         shown.append(Tile(f"{fresh} of {len(steps)}", "steps up to date"))
     if loads := [table for source in sources(results) if len(table := source.table("loads"))]:
         rejected = sum(table["rows_rejected"].sum() for table in loads)
-        shown.append(Tile(f"{rejected:,}", "rows rejected"))
+        shown.append(count_tile(int(rejected), "row rejected", "rows rejected"))
     return Tiles(shown)
 
 

@@ -7,7 +7,7 @@ import polars as pl
 from lodeflow.plots import rules as plots
 from lodeflow.plots.results import StepResult
 from lodeflow.plots.rules import RuleFilter
-from lodeflow.report.blocks import Column, Table, Tile, Tiles, first_of
+from lodeflow.report.blocks import Column, Table, Tile, Tiles, count_tile, first_of
 
 CONFIDENCE = Column(
     "How often", "confidence", "share", "Confidence: the share of those baskets that also hold it."
@@ -40,12 +40,13 @@ SUGGESTIONS = 20
 def tiles(rules: StepResult, group: str | None = None) -> Tiles:
     counts = plots.counts(rules, RuleFilter(group=group))
     baskets = counts["baskets"] or rules.manifest.details["population"]
+    where = " in any group" * bool(rules.groups)
     return Tiles(
         [
             Tile(f"{baskets:,}", "baskets studied"),
-            Tile(f"{len(rules.labels):,}", "products common enough to study"),
-            Tile(f"{counts['rules']:,}", "rules found"),
-            Tile(f"{counts['best']:,}", "best rules, which clearly beat chance"),
+            Tile(f"{len(rules.labels):,}", f"products common enough to study{where}"),
+            count_tile(counts["rules"], "rule found", "rules found"),
+            count_tile(counts["best"], "best rule", "best rules, which clearly beat chance"),
         ]
     )
 

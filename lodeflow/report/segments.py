@@ -7,7 +7,7 @@ import polars as pl
 from lodeflow.plots import names
 from lodeflow.plots.results import StepResult
 from lodeflow.plots.segments import NOISE, titles
-from lodeflow.report.blocks import Column, Notice, Table, Tile, Tiles, first_of
+from lodeflow.report.blocks import Column, Notice, Table, Tile, Tiles, count_tile, first_of
 from lodeflow.wording import percent
 
 MEASURES = {
@@ -26,9 +26,12 @@ TOLD_ELSEWHERE = ("Segment ", "Outliers (", "Since the last version")
 def tiles(segments: StepResult) -> Tiles:
     profiles, who = segments.table("segment_profiles"), names.members(segments)
     proper = profiles.filter(pl.col("segment") != NOISE)
-    shown = [Tile(f"{profiles['size'].sum():,}", who), Tile(f"{len(proper):,}", "segments")]
+    shown = [
+        Tile(f"{profiles['size'].sum():,}", who),
+        count_tile(len(proper), "segment", "segments"),
+    ]
     if outliers := profiles.filter(segment=NOISE)["size"].sum():
-        shown.append(Tile(f"{outliers:,}", "outliers, who fit no segment"))
+        shown.append(count_tile(int(outliers), "outlier", "outliers, who fit no segment"))
     if proper["revenue_share"].count():
         top = proper.drop_nulls("revenue_share").sort("revenue_share").row(-1, named=True)
         words = f"of revenue from {percent(top['share'])} of {who} (segment {top['segment']})"

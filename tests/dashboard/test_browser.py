@@ -118,7 +118,7 @@ def test_rules_are_searched_downloaded_and_tried_by_hostile_names(visit, odd_sho
 def test_an_older_version_and_another_step_can_be_picked(visit, odd_shop):
     early = sales().filter(pl.col("Date").dt.month() < 8)["Order"].n_unique()
     reader = visit(odd_shop, "Rules").sees(f"{sales()['Order'].n_unique():,}baskets")
-    reader.pick("Version", re.compile("^1 ")).sees(f"{early:,}baskets")
+    reader.pick("Version", re.compile("^v1 ")).sees(f"{early:,}baskets")
     reader.open("Segments").tab("How they were made")
     reader.pick("Step", "outliers").sees("Distance to the nearest neighbours")
 

@@ -15,9 +15,12 @@ from scipy.cluster.hierarchy import dendrogram
 import lodeflow as lf
 from lodeflow import plots
 from lodeflow.plots import grid, style
+from lodeflow.plots.names import group_name
+from lodeflow.report import changes
 from lodeflow.report import rules as rule_tables
 from lodeflow.report.document import report_of
-from tests.dashboard.conftest import COLUMNS, HOSTILE, sales
+from tests.dashboard.conftest import COLUMNS, HOSTILE, STEPS, sales
+from tests.shop import HEADER
 
 
 @pytest.fixture(scope="module")
@@ -119,6 +122,37 @@ def test_no_two_steps_share_a_place_and_inputs_come_first(results):
     assert [places[name][0] for name in ("sales", "history", "churn", "at_risk")] == [0, 1, 2, 3]
 
 
+def test_steps_come_in_the_order_of_the_settings(own_shop):
+    own_shop.configure({"outliers": STEPS["outliers"]} | STEPS, columns=COLUMNS)
+    found = plots.Results(own_shop.folder).current("segments")
+    assert [result.name for result in found] == ["outliers", "tiers"]
+
+
+def test_changes_are_counted_as_the_tables_show_them(results, sql):
+    old, new = results.step("journeys", 1), results.step("journeys")
+    count = len(sql("from sequence_changes('journeys') where len(pattern) > 1"))
+    assert changes.sentences(old, new).sentences[0].startswith(f"{count:,} journeys changed")
+    assert sum(table.size for table in changes.tables(old, new, 5)) == count
+
+
+def test_the_report_names_one_new_rule_for_each_set_of_products(shop):
+    shop.configure({"pairs": {"kind": "rules", "input": "sales", "min_count": 20}})
+
+    def baskets(items, start):
+        numbers = range(start, start + 100)
+        return "".join(f"{n},{item},,2026-01-01,1,1\n" for n in numbers for item in items)
+
+    shop.load(HEADER + baskets("ab", 0) + baskets("cd", 100))
+    results = plots.Results(shop.load(HEADER + baskets("xy", 200), "more.csv").folder)
+    old, new = results.step("pairs", 1), results.step("pairs")
+    (table,) = changes.comings_and_goings(old, new, 5)
+    assert table.rows["antecedent_text", "consequent_text"].rows() in ([("x", "y")], [("y", "x")])
+    assert changes.sentences(old, new).sentences == [
+        "6 rules changed: 2 appeared and 4 moved.",
+        "Of those that clearly beat chance, 2 appeared and 4 moved.",
+    ]
+
+
 def test_what_is_missing_is_named(results):
     with pytest.raises(plots.NothingToDrawError, match="method: hierarchical"):
         plots.dendrogram(results.step("outliers"))
@@ -138,6 +172,18 @@ def test_groups_are_reported_apart(shop):
         assert f"Group: {html.escape(store[0])}" in report
         tile = rule_tables.tiles(results.step("pairs"), store[0]).tiles[0]
         assert tile.value == f"{own['Order'].n_unique():,}"
+
+
+def test_a_segment_that_is_mined_apart_is_named(own_shop):
+    step = STEPS["pairs"] | {"by_segment": "tiers"}
+    own_shop.configure(STEPS | {"pairs": step}, columns=COLUMNS)
+    own_shop.update()
+    ((name,),) = own_shop.sql(
+        "SELECT name FROM segment_profiles WHERE step = 'tiers' AND segment = 0"
+    )
+    pairs = plots.Results(own_shop.folder).step("pairs")
+    assert group_name(pairs, "0") == f"Segment 0, {name}"
+    assert group_name(pairs, "(none)") == "In no segment"
 
 
 def test_the_report_lists_no_customers(results):

@@ -118,7 +118,10 @@ def test_a_duckdb_1_client_sees_the_same(tea_shop, cli, tmp_path):
             "FROM customer('ann')",
             "FROM rule_changes('pairs', old_version := 2, new_version := 1)",
             "FROM sequence_changes('journeys')",
-            *(f"FROM {kind}_changes('pairs') LIMIT 0" for kind in ("segment", "prediction", "metric")),
+            *(
+                f"FROM {kind}_changes('pairs') LIMIT 0"
+                for kind in ("segment", "prediction", "metric")
+            ),
             "SELECT comment FROM duckdb_columns() WHERE table_name = 'loads'",
         ]
         expected = [str(connection.sql(query).fetchall()) for query in queries]
