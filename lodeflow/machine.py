@@ -2,12 +2,15 @@
 
 import math
 import os
+import platform
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
 CONTROL_GROUPS = Path("/sys/fs/cgroup")
 OWN_GROUPS = Path("/proc/self/cgroup")
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # as glibc's malloc.h numbers them
+MOST_KEPT_BYTES = 4_000_000
 
 
 @cache
@@ -23,6 +26,16 @@ def memory() -> int:
 
     limits = [*_limits("", "memory.max"), *_limits("memory", "memory.limit_in_bytes")]
     return min([psutil.virtual_memory().total, *(limit for (limit,) in limits)])
+
+
+@cache
+def keep_little_freed_memory() -> None:
+    """From now on. glibc would keep up to 64 MB of it for each thread, to save time."""
+    if platform.libc_ver()[0] == "glibc":
+        import ctypes
+
+        for setting in (M_TRIM_THRESHOLD, M_MMAP_THRESHOLD):
+            ctypes.CDLL(None).mallopt(setting, MOST_KEPT_BYTES)
 
 
 def _limits(controller: str, *names: str) -> Iterator[list[int]]:

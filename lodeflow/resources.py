@@ -22,7 +22,7 @@ MB = 10**6
 DEFAULT_SHARE = 0.8  # of the machine's memory
 # What is taken before any data: by a process with the libraries loaded, and by Prefect's server.
 PROCESS_BYTES, SERVER_BYTES = 400 * MB, 300 * MB
-LEAST_BUDGET = 200 * MB
+LEAST_BUDGET, TIGHT_BUDGET = 200 * MB, 1000 * MB
 BYTES_PER_STORED_BYTE = 50  # what a step may make of its input's Parquet files
 
 
@@ -196,6 +196,8 @@ def _start(resources: "Resources", scratch: Path) -> _Run:
         own_limit = int(DEFAULT_SHARE * (worker.memory_manager.memory_limit or 2 * limit))
         is_local = resources.executor.workers
         budget = worker_budget(resources) if is_local else min(limit, own_limit) - PROCESS_BYTES
+    if budget < TIGHT_BUDGET:
+        machine.keep_little_freed_memory()
     undo = ExitStack()
     if resources.threads or count != os.cpu_count():
         undo.enter_context(threads.at_most(count))

@@ -1,6 +1,7 @@
 """`threads` and `memory_limit` on one machine."""
 
 import json
+import platform
 import subprocess
 import sys
 import weakref
@@ -42,6 +43,18 @@ with resources.limited(Resources(threads=1), Path(sys.argv[1])):
         import torch
         counts["torch"] = torch.get_num_threads()
 print(json.dumps(counts))
+"""
+COUNT_KEPT_BYTES = """
+from concurrent.futures import ThreadPoolExecutor
+import psutil
+from lodeflow import resources
+from lodeflow.config.resources import Resources
+
+with resources.limited(Resources(memory_limit="1GB"), None), ThreadPoolExecutor(1) as pool:
+    before = psutil.Process().memory_info().rss
+    for _ in range(3):
+        pool.submit(lambda: len(b"x" * 25_000_000)).result()
+    print(psutil.Process().memory_info().rss - before)
 """
 
 
@@ -144,6 +157,11 @@ def test_the_error_of_a_failed_step_does_not_keep_its_data(tmp_path):
         step()
     assert failure.traceback[-1].name == "step"
     assert held[0]() is None
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="It is a habit of glibc's.")
+def test_under_a_tight_limit_threads_do_not_keep_what_they_have_freed():
+    assert int(subprocess.check_output([sys.executable, "-c", COUNT_KEPT_BYTES])) < 5_000_000
 
 
 def test_large_steps_run_alone(tmp_path):
