@@ -21,7 +21,6 @@ class UnsettledDatesError(InputError):
 
 
 class IdHabit(NamedTuple):
-    has_numbers: bool
     are_floats: bool  # a spreadsheet wrote 17850 as 17850.0
     are_numbers: bool
 
@@ -35,14 +34,10 @@ class IdHabit(NamedTuple):
 
     def is_broken_by(self, text: str) -> str:
         """In SQL, whether a row that the evidence did not include contradicts it."""
-        if not self.has_numbers:
+        if not self.are_floats:
             return f"suffix({text}, '.0') OR suffix({text}, ',0')"
         is_plain_number = f"whole_id({text}) = tidy({text}) AND try_cast({text} AS DOUBLE) NOTNULL"
-        return (
-            f"CASE WHEN NOT suffix({text}, '.0') THEN {is_plain_number} END"
-            if self.are_floats
-            else "false"
-        )
+        return f"CASE WHEN NOT suffix({text}, '.0') THEN {is_plain_number} END"
 
 
 class TimeHabit(NamedTuple):
