@@ -10,6 +10,7 @@ from lodeflow.plots.results import StepResult
 from lodeflow.plots.style import Figure, Part, text
 
 TICKS = 9
+SCATTER = 0.015  # of an axis
 DRAWN_HERE = "learning_curves.png"
 
 
@@ -17,6 +18,7 @@ def svm_boundary(model: StepResult) -> Figure:
     """Where an SVM with the model's settings draws the line on two axes, and its margins."""
     nodes = rows_of(model, "model_boundary", "Only an SVM of classes has a boundary to draw.")
     nodes, points = nodes.sort("y", "x"), model.table("model_boundary_points")
+    points = _spread_out(points)
     positive = overview(model)["positive_class"]
     classes = sorted({*points["class"], *nodes["prediction"]}, key=lambda c: (c == positive, c))
     colours = [style.PALETTE[place % len(style.PALETTE)] for place in range(len(classes))]
@@ -65,7 +67,7 @@ def svm_boundary(model: StepResult) -> Figure:
         "Where it draws the line",
         "An SVM with the same settings, fitted on these two axes alone. "
         + "The dashed lines are its margins. " * has_margins
-        + "Ringed dots are the rows that the boundary rests on.",
+        + "Ringed dots are the rows that the boundary rests on. Equal rows are spread a little.",
         traces,
         480,
         showlegend=len(classes) <= len(style.PALETTE),
@@ -73,6 +75,14 @@ def svm_boundary(model: StepResult) -> Figure:
         xaxis=_axis(model, nodes, "x"),
         yaxis=_axis(model, nodes, "y"),
     )
+
+
+def _spread_out(points: pl.DataFrame) -> pl.DataFrame:
+    """Counts put many rows on one spot, where the class that is drawn last would hide the rest."""
+    places = points["x", "y"].to_numpy()
+    noise = np.random.default_rng(0).normal(0, SCATTER, places.shape) * np.ptp(places, axis=0)
+    x, y = (places + noise * points["x", "y"].is_duplicated().to_numpy()[:, None]).T
+    return points.with_columns(x=x, y=y)
 
 
 def _axis(model: StepResult, nodes: pl.DataFrame, axis: str) -> Part:
