@@ -4,12 +4,12 @@
 WITH cells AS (
     SELECT name, rtrim(trim(text), '% ') AS text
     FROM (
-        -- All plain numbers say the same, but for whether they have a point.
+        -- All plain numbers say the same, but for whether they have a minus or a point.
         SELECT DISTINCT
             name,
             CASE
                 WHEN NOT is_plain_number(text) OR list_contains($with_commas::VARCHAR[], name) THEN text
-                ELSE if(contains(text, '.'), '0.5', '0')
+                ELSE if(prefix(text, '-'), '-', '') || if(contains(text, '.'), '0.5', '0')
             END AS text
         FROM (UNPIVOT (SELECT {{ columns }} FROM table_rows) ON COLUMNS(*) INTO NAME name VALUE text)
     )
