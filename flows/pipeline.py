@@ -9,7 +9,7 @@ from prefect.runtime import flow_run
 from prefect.task_runners import TaskRunner
 
 from lodeflow.alerts import alerting
-from lodeflow.flows.executor import task_runner
+from lodeflow.flows.executor import explained, task_runner
 from lodeflow.flows.server import is_lasting
 from lodeflow.project import Project, Request, inputs_of
 from lodeflow.run import Report, Run, RunFailedError, start_run
@@ -73,6 +73,7 @@ def _work_through(run: Run, runner: TaskRunner[Any]) -> None:
         name = running.pop(ended)
         if isinstance(result := _result(ended), BaseException):
             del started[name]
+            result = explained(result)
         run.finish(name, result)
 
 
