@@ -61,6 +61,7 @@ class Shards:
         for weights in self._weights[1:]:
             for own, other in zip(self._weights[0], weights, strict=True):
                 assert own.grad is not None
+                assert other.grad is not None
                 own.grad += other.grad
                 other.grad = None
         return torch.stack(losses).sum()

@@ -13,7 +13,7 @@ from lodeflow.nn import deconvolution, pictures, recipes
 from lodeflow.nn.rows import Rows
 from lodeflow.steps import nets
 from lodeflow.steps.entities import id_column, shared_id_column
-from lodeflow.steps.histories import Reader
+from lodeflow.steps.histories import Histories, Reader
 from lodeflow.steps.job import Job
 from lodeflow.steps.pixels import read_pixels, usual_shape, weights_of
 from lodeflow.steps.training import Fitted, Lesson, Predictor, Stored, train
@@ -86,7 +86,7 @@ class _Images:
     def stand_in(self, rows: pl.DataFrame) -> Points:
         shape = (THUMBNAIL_SIDE, THUMBNAIL_SIDE, self._channels)
         thumbnails = read_pixels(self._job.input, rows["checksum"], shape).read()
-        return (thumbnails.reshape(len(rows), -1) / 255).astype(np.float32)
+        return np.asarray(thumbnails.reshape(len(rows), -1) / 255, np.float32)
 
 
 class _Histories:
@@ -94,6 +94,7 @@ class _Histories:
 
     def __init__(self, job: Job[CnnStep]) -> None:
         self._job, self._history = job, job.inputs.get("history", job.input)
+        self._held: dict[bytes, Histories] = {}
         _require_ids(job.input)
 
     def fit(self, lesson: Lesson) -> Fitted:
@@ -102,8 +103,7 @@ class _Histories:
             self._history, lesson.train.rows, step.length, step.split
         )
         training, validation = (
-            Rows.of(reader.read(self._history, side.rows))
-            for side in (lesson.train, lesson.validation)
+            Rows.of(self._read(side.rows)) for side in (lesson.train, lesson.validation)
         )
         task = nets.task_of(lesson, training, validation)
         trained = recipes.fit_sequences(task, step, step.seed, nets.session_of(job), reader.numbers)
@@ -114,10 +114,22 @@ class _Histories:
 
     def stand_in(self, rows: pl.DataFrame) -> Points:
         """The weekly totals; or how often each common item occurs, in whatever order."""
-        histories = self._reader.read(self._history, rows)
+        histories = self._read(rows)
         if not self._reader.numbers:
             return histories.reshape(len(rows), -1)
         counts = np.zeros((len(rows), min(self._reader.numbers, ITEMS_COUNTED)), np.float32)
         items = histories[:, 0].astype(int).clip(max=counts.shape[1] - 1)
         np.add.at(counts, (np.arange(len(rows))[:, None], items), 1)
         return np.column_stack([np.log1p(counts), histories[:, 1, -1]])
+
+    def _read(self, rows: pl.DataFrame) -> Histories:
+        """The net and each baseline ask for the same rows, and a reading scans all the events."""
+        key = (
+            rows.select("entity", *filter(None, [self._reader.until]))
+            .hash_rows()
+            .to_numpy()
+            .tobytes()
+        )
+        if key not in self._held:
+            self._held[key] = self._reader.read(self._history, rows)
+        return self._held[key]
