@@ -52,6 +52,11 @@ class HistoryPool(nn.Module):
 
 
 class Embedding(nn.Embedding):
+    def reset_parameters(self) -> None:
+        # Nearly alike at first, or the items' noise would drown the times.
+        super().reset_parameters()
+        self.weight.detach().mul_(0.02)
+
     def forward(self, input: Tensor) -> Tensor:
         vectors = super().forward(input[:, 0].long())
         return torch.cat([vectors.transpose(1, 2), input[:, 1:]], 1)

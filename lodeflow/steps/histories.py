@@ -20,7 +20,7 @@ NO_EVENT, RARE_ITEM = 0, 1  # the numbers before those of the items
 MOST_ITEMS, LEAST_OCCURRENCES = 5000, 3
 ROWS_FOR_ITEMS = 50_000
 BYTES_A_STEP = 120  # as a frame, and then in the array
-MICROSECONDS_A_MINUTE = 60e6
+MICROSECONDS_A_MINUTE, MINUTES_A_DAY = 60e6, 1440
 TIMES = (pl.Date, pl.Datetime)
 
 Histories = NDArray[np.float32]
@@ -89,7 +89,9 @@ class Reader(BaseModel):
             cells = _last_events(history, rows, self.steps, until)
             known = range(RARE_ITEM + 1, self.numbers)
             numbers = cells["item"].replace_strict(self.items, known, default=RARE_ITEM)
-            values = np.column_stack([numbers.to_numpy(), np.log1p(cells["wait"].to_numpy())])
+            # From the waits alone, a few thousand rows cannot teach how long ago things were.
+            ages = cells["age"] / (1 if self.has_positions else MINUTES_A_DAY)
+            values = np.column_stack([numbers, cells["wait"].log1p(), ages.log1p()])
         histories = np.full((len(rows), values.shape[1], self.steps), NO_EVENT, np.float32)
         histories[cells["place"].to_numpy(), :, self.steps - 1 - cells["back"].to_numpy()] = values
         return histories

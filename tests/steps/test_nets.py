@@ -96,6 +96,7 @@ def test_a_version_holds_its_pictures_curve_and_layers(album):
 def test_hog_feeds_an_svm_and_segments(album):
     assert measured(album, "classic")["classic"] > 0.6
     assert album.sql("SELECT count(*), count(DISTINCT segment) FROM segments") == [(300, 3)]
+    assert "hog_24px_1" in json.dumps(version(album, "classic").manifest.details)
     assert '"label"' not in json.dumps(version(album, "looks").manifest.details)
 
 
@@ -142,6 +143,7 @@ def test_a_cnn_learns_from_the_order_of_events_before_each_rows_time(shop):
     read = Reader(steps=4, items=first_pages[:2]).read(version(shop, "clicks"), rows)
     assert read[0, 0].tolist() == [0, 2, 3, 1]
     assert np.expm1(read[0, 1]) == pytest.approx([0, 60, 60, 30], rel=1e-5)
+    assert np.expm1(read[0, 2]) * 24 == pytest.approx([0, 2.5, 1.5, 0.5], rel=1e-5)
     assert not read[1].any()
 
     dated = rows.rename({"As Of": "period_end"}).with_columns(born=datetime(1990, 1, 1))
