@@ -219,5 +219,5 @@ def _notes(table: pl.DataFrame, skipped: list[File]) -> list[str]:
     if torn := int((copies["label"] > 1).sum()):
         notes.append(f"Pictures that are in several classes at once: {torn:,}.")
     if shared := int((copies["split"] > 1).sum()):
-        notes.append(f"Pictures on several sides of the split, which flatter a model: {shared:,}.")
+        notes.append(f"Pictures on several sides of the split: {shared:,}.")
     return notes

@@ -65,6 +65,13 @@ def names_validation(column: pl.Series) -> bool:
     return names_sides(column) and "validation" in map(SIDES.get, as_words(column).unique())
 
 
+def on_last_side(column: pl.Series, owners: pl.Series) -> pl.Series:
+    """Whether each row is on the last of the sides that its owner has rows on."""
+    sides = as_words(column).replace_strict(SIDES, return_dtype=pl.Enum(Split._fields))
+    places = pl.DataFrame({"side": sides.to_physical(), "owner": owners})
+    return places.select(pl.col("side") == pl.col("side").max().over("owner")).to_series()
+
+
 def as_given(column: pl.Series, groups: Keys) -> Split:
     """A side that the column never names is taken from the training rows, by hash."""
     sides, hashed = as_words(column).replace_strict(SIDES), by_hash(groups)

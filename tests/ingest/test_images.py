@@ -120,7 +120,7 @@ def test_a_name_that_is_not_utf8_loads_and_a_copy_among_the_tests_is_counted(alb
     put(album.inbox, {"train/a/caf\udce9.png": encoded(GREY), "test/a/1.png": encoded(GREY)})
     album.update()
     assert album.sql("SELECT entity FROM images") == [("test/a/1.png",), (r"train/a/caf\xe9.png",)]
-    assert "which flatter a model: 1." in " ".join(album.summary().notes)
+    assert "several sides of the split: 1." in " ".join(album.summary().notes)
 
 
 def test_the_source_follows_its_files_and_decodes_only_new_ones(album, monkeypatch):

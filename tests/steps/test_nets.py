@@ -12,9 +12,11 @@ from PIL import Image
 from sklearn.datasets import make_moons
 
 from lodeflow import LodeflowError
+from lodeflow.config.nets import CnnStep
 from lodeflow.nn import checkpoints, pictures
 from lodeflow.project import Project
 from lodeflow.steps.histories import Reader
+from lodeflow.steps.training.labelled import read_labelled
 from tests.nn.drawings import drawings, encoded, put
 from tests.shop import Shop
 
@@ -197,3 +199,14 @@ def test_settings_that_do_not_go_together_are_named(shop, step, message):
     configure(shop, {"t": TABLE, "clicks": CLICKS, "photos": PHOTOS}, net={"kind": "cnn"} | step)
     with pytest.raises(LodeflowError, match=message):
         Project(shop.folder).check(files=False)
+
+
+def test_a_copy_of_a_test_picture_never_trains(shop):
+    images, kinds = drawings(90, side=16)
+    sides = {"train": range(70), "test": range(60, 90)}
+    names = {f"photos/{side}/{kinds[n]}/{n}.png": n for side, own in sides.items() for n in own}
+    put(shop.inbox, {name: encoded(images[n]) for name, n in names.items()})
+    configure(shop, {"photos": PHOTOS}).update()
+    rows = read_labelled(version(shop, "photos"), CnnStep(kind="cnn", input="photos"))
+    assert (rows.split.test.sum(), len(rows.table)) == (30, 90)
+    assert rows.notes == ["Left out 10 copies of held-out pictures."]

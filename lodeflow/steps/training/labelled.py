@@ -60,14 +60,20 @@ def read_labelled(version: Version, step: ModelStep) -> Labelled:
     entities = table[id_name] if id_name else pl.int_range(1, len(table) + 1, eager=True)
     if blanks := len(table) - (has_label := is_labelled(table[name])).sum():
         table, entities = table.filter(has_label), entities.filter(has_label)
-    target = Target.fit(table[name], step.task, step.positive)
+    notes = [f'Left out {counted(int(blanks), "row")} with no "{name}".'] if blanks else []
     divider = _divider(table.drop(name), step.split)
+    # Copies of a picture stay on one side.
+    is_picture = version.manifest.kind in ("images", "embeddings") and "checksum" in table
+    if is_picture and divider and table[divider].dtype == pl.String:
+        stays = splitting.on_last_side(table[divider], table["checksum"])
+        table, entities = table.filter(stays), entities.filter(stays)
+        if copies := int((~stays).sum()):
+            notes.append(f"Left out {counted(copies, 'copy', 'copies')} of held-out pictures.")
+    target = Target.fit(table[name], step.task, step.positive)
 
     labels = keys.content_keys(table.select(name))
     others = table.drop(name)
     contents = keys.content_keys(others)
-    # Copies of a picture stay on one side.
-    is_picture = version.manifest.kind in ("images", "embeddings") and "checksum" in table
     if owner := "checksum" if is_picture else id_name:
         groups, keyed_by = keys.text_keys(table[owner]), [owner]
         if table[owner].has_nulls():
@@ -87,7 +93,6 @@ def read_labelled(version: Version, step: ModelStep) -> Labelled:
     table, groups = table[order], groups[order]
     truth = target.encode(table[name])
 
-    notes = [f'Left out {counted(int(blanks), "row")} with no "{name}".'] if blanks else []
     if target.task == "multiclass" and table[name].dtype.is_numeric() and step.task == "auto":
         notes.append(f'It took the values of "{name}" for classes; `task: regression` would not.')
     is_churn = churn_of(version, name) is not None
