@@ -10,6 +10,7 @@ import polars as pl
 from lodeflow.errors import ConfigError
 from lodeflow.store import history
 from lodeflow.store.database import Database, identifier, script
+from lodeflow.store.records import name_of, number_of
 from lodeflow.store.store import Store
 from lodeflow.store.version import Version
 from lodeflow.store.warehouse import Warehouse
@@ -78,7 +79,7 @@ def _sequences(table: pl.DataFrame) -> Iterator[str]:
 
 
 def _segments(table: pl.DataFrame) -> Iterator[str]:
-    yield _tally(table, "customer", came="came", went="left", moved="changed segment")
+    yield _tally(table, "customer", went="left", moved="changed segment")
     moves = table.filter(change="moved").group_by("old_name", "new_name").len()
     commonest = moves.sort("len", "old_name", "new_name", descending=[True, False, False])
     for old, new, count in commonest.head(MOVES_NAMED).rows():
@@ -86,8 +87,7 @@ def _segments(table: pl.DataFrame) -> Iterator[str]:
 
 
 def _predictions(table: pl.DataFrame) -> Iterator[str]:
-    verbs = {"came": "came", "went": "went", "moved": "changed"}
-    yield _tally(table, "prediction", **verbs)
+    yield _tally(table, "prediction", moved="changed")
 
 
 def _metrics(table: pl.DataFrame) -> Iterator[str]:
@@ -147,5 +147,5 @@ def _causes(old: Version, new: Version) -> Iterator[str]:
             yield f"The setting {setting} went from {was} to {value}."
     for role, id in after.inputs.items():
         if (earlier := before.inputs.get(role, id)) != id:
-            _, name, number = id.split("/")
-            yield f"Its input {name} went from version {earlier.split('/')[2]} to {number}."
+            numbers = f"{number_of(earlier)} to {number_of(id)}"
+            yield f"Its input {name_of(id)} went from version {numbers}."

@@ -5,7 +5,7 @@ from functools import cache
 import polars as pl
 
 from lodeflow.store import history
-from lodeflow.store.records import Manifest, State, VersionId, name_of, number_of
+from lodeflow.store.records import Manifest, State, VersionId, title_of
 from lodeflow.store.store import Store
 
 FILES_NAMED = 2
@@ -47,7 +47,7 @@ def versions_table(store: Store, name: str | None = None) -> pl.DataFrame:
                 manifest.version,
                 _standing(state, id, manifest),
                 manifest.created_at.replace(tzinfo=None, microsecond=0),
-                ", ".join(map(_title, manifest.inputs.values())),
+                ", ".join(map(title_of, manifest.inputs.values())),
                 ", ".join(files[:FILES_NAMED]) + more,
                 manifest.summary.headline,
             )
@@ -59,14 +59,10 @@ def lineage_table(store: Store, name: str, number: int) -> pl.DataFrame:
     """A row for each version and each file that one version was made from, however indirectly."""
     state, rows = store.state(), []
     for version in history.lineage(store, state, history.numbered(state, name, number)):
-        origins = [(_title(id), "") for id in version.manifest.inputs.values()]
+        origins = [(title_of(id), "") for id in version.manifest.inputs.values()]
         origins += history.input_files(version)
         rows += [(version.manifest.name, version.manifest.version, *origin) for origin in origins]
     return pl.DataFrame(rows, LINEAGE, orient="row")
-
-
-def _title(id: VersionId) -> str:
-    return f"{name_of(id)} v{number_of(id)}"
 
 
 def _standing(state: State, id: VersionId, manifest: Manifest) -> str:

@@ -94,7 +94,7 @@ def _judge_step(
 def in_force(store: Store, state: State, id: VersionId) -> VersionId:
     """The version itself or, for a model that was not promoted, the one that it left in place."""
     rival = store.version(id).manifest.defers_to
-    return rival if rival in state.kept and id not in state.current.values() and rival else id
+    return rival if rival and rival in state.kept and id not in state.current.values() else id
 
 
 def input_versions(

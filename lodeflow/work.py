@@ -54,7 +54,7 @@ def _ingest(order: Order, source: Source) -> Version:
     version = store.version(order.pinned) if order.pinned else _load(order, source)
     if request.as_of:
         return cut_off(version, source, request.as_of)
-    if not request.skip_checks:
+    if source.checks and not request.skip_checks:
         earlier = [store.version(id) for id in order.earlier]
         enforce_checks(source, version, earlier, store.state().accepted.get(order.name, {}))
     return version

@@ -9,6 +9,7 @@ from typing import Annotated, Any, ClassVar, Self, get_args
 from zoneinfo import available_timezones
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     ConfigDict,
     PlainSerializer,
@@ -57,12 +58,13 @@ def write_duration(value: timedelta | float) -> str | float:
     return f"{value.total_seconds():f}s"
 
 
-def known_zone(zone: str) -> str:
+def _known_zone(zone: str) -> str:
     if zone != "UTC" and zone not in (zones := sorted(available_timezones())):
         raise ValueError(f'there is no zone "{zone}". {suggest(zone, zones)}')
     return zone
 
 
+Zone = Annotated[str, AfterValidator(_known_zone)]
 Duration = Annotated[
     timedelta, PlainValidator(parse_duration), PlainSerializer(write_duration, Any)
 ]

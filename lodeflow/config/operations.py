@@ -4,9 +4,9 @@ import re
 from datetime import timedelta
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from lodeflow.config.base import Duration, Settings, known_zone
+from lodeflow.config.base import Duration, Settings, Zone
 
 
 class Schedule(Settings):
@@ -14,7 +14,7 @@ class Schedule(Settings):
 
     cron: str | None = None
     """Minute, hour, day of month, month and day of week, as in "0 2 * * *"."""
-    timezone: Annotated[str, AfterValidator(known_zone)] = "UTC"
+    timezone: Zone = "UTC"
     """The zone whose clocks `cron` follows."""
     on_arrival: bool = False
     """Also run when a source's files change."""

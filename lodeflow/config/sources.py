@@ -3,13 +3,11 @@
 import codecs
 import re
 from typing import Annotated, ClassVar, Literal, Self
-from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from lodeflow.config.base import Settings
+from lodeflow.config.base import Settings, Zone
 from lodeflow.config.checks import Checks
-from lodeflow.errors import suggest
 
 POSTGRES_SCHEMES = ("postgresql://", "postgres://")
 
@@ -110,7 +108,7 @@ class Products(Settings):
 class Reading(Settings):
     """What a file cannot always say about itself."""
 
-    timezone: str = "UTC"
+    timezone: Zone = "UTC"
     """The zone of the times that name none."""
     date_order: Literal["day_first", "month_first", "year_first"] | None = None
     """How to read 03/04/2026, when no row settles it."""
@@ -122,13 +120,6 @@ class Reading(Settings):
     """The sheet of a workbook, when several have the columns."""
     max_rejected: float = Field(0.05, ge=0, le=1)
     """Fail when more than this share of the new rows cannot be used."""
-
-    @field_validator("timezone")
-    @classmethod
-    def _known_zone(cls, zone: str) -> str:
-        if zone != "UTC" and zone not in (zones := sorted(available_timezones())):
-            raise ValueError(f'there is no zone "{zone}". {suggest(zone, zones)}')
-        return zone
 
 
 class Source(Reading):

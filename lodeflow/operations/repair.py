@@ -16,7 +16,7 @@ from lodeflow.project import Project, open_delivery
 from lodeflow.steps.job import Job
 from lodeflow.store import documents, files, retention, shared
 from lodeflow.store.integrity import Damage, Inspector
-from lodeflow.store.records import State, VersionId, name_of, number_of
+from lodeflow.store.records import State, VersionId, name_of, number_of, title_of
 from lodeflow.store.store import MANIFEST, Store
 from lodeflow.store.version import Version
 
@@ -40,7 +40,7 @@ def repair(project: Project, state: State, suspects: list[VersionId]) -> Repaire
         with suppress(LodeflowError):
             _mend(project, id)
         inspector = Inspector(store)
-        title, left = f"{name_of(id)} v{number_of(id)}", inspector.damage(id)
+        title, left = title_of(id), inspector.damage(id)
         harm = [damage for damage in left if not _is_original(damage)]
         if not left:
             notes.append(f"{title} was damaged, and is repaired.")

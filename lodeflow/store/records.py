@@ -114,3 +114,7 @@ def name_of(id: VersionId) -> str:
 
 def number_of(id: VersionId) -> int:
     return int(id.split("/")[2])
+
+
+def title_of(id: VersionId) -> str:
+    return f"{name_of(id)} v{number_of(id)}"
