@@ -1,9 +1,11 @@
 """A generated chain: what was planted is found, in memory, in partitions and on Dask alike."""
 
 import os
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+import signal
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from glob import glob
 from pathlib import Path
-from threading import Event
 
 import polars as pl
 import pytest
@@ -121,33 +123,28 @@ def test_fractional_times_are_on_one_clock_in_all_partitions(tmp_path, monkeypat
     assert shop.sql("SELECT wait_q1, wait_q3 FROM sequences WHERE size = 2") == [(0.25, 0.25)]
 
 
-def kill_a_worker_that_counts(client, finished):
-    """Returns whether it found one before the run finished."""
-    while not finished.wait(0.01):
-        busy = client.processing()
-        pids = client.run(os.getpid) if any("_piece" in str(keys) for keys in busy.values()) else {}
-        is_mining = any(finished.scratch.glob("*/lines"))
-        for worker, keys in busy.items():
-            if is_mining and worker in pids and "_piece" in str(keys):
-                os.kill(pids[worker], 9)
-                return True
-    return False
+def one_death_while_counting(scratch, obituary):
+    from distributed import WorkerPlugin
+
+    class OneDeath(WorkerPlugin):
+        def transition(self, key, start, finish, **details):
+            if finish == "executing" and "_piece" in str(key) and glob(f"{scratch}/*/lines"):
+                with suppress(FileExistsError):
+                    obituary.touch(exist_ok=False)
+                    os.kill(os.getpid(), signal.SIGKILL)
+
+    return OneDeath()
 
 
 def test_dask_gives_the_same_rows_though_a_worker_is_killed(
     alone, client, tmp_path, cli, prefect_server
 ):
     shop = stocked(tmp_path, executor={"kind": "dask", "address": client.scheduler.address})
-    finished = Event()
-    finished.scratch = shop.folder / "data/scratch"
-    with ThreadPoolExecutor(1) as aside:
-        killing = aside.submit(kill_a_worker_that_counts, client, finished)
-        try:
-            reply = cli("run", "--project", shop.folder)
-        finally:
-            finished.set()
+    obituary = tmp_path / "killed"
+    client.register_plugin(one_death_while_counting(shop.folder / "data/scratch", obituary))
+    reply = cli("run", "--project", shop.folder)
     assert reply.status == 0, reply
-    assert killing.result()
+    assert obituary.exists()
     assert results(shop) == results(alone)
 
 
