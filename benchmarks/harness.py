@@ -3,9 +3,10 @@
 import gzip
 import multiprocessing
 import os
+import subprocess
 import sys
 import timeit
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Any, NamedTuple
@@ -16,6 +17,17 @@ import polars as pl
 REPEATS = 5
 SECONDS_OF_REPEATS = 8
 SECONDS_ALLOWED = 120
+PROGRAM = Path(sys.executable).with_name("lodeflow")
+
+# A child's peak memory starts at its parent's, so a parent that holds nothing stands in between.
+LAUNCHER = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+status = subprocess.call(sys.argv[1:])
+seconds, used = time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN)
+print("", seconds, used.ru_utime + used.ru_stime, used.ru_maxrss, end="")
+sys.exit(status)
+"""
 
 # Prepares its input, and returns the call to time and a function that digests that call's result.
 Contender = Callable[..., tuple[Callable[[], Any], Callable[[Any], object]]]
@@ -31,6 +43,33 @@ class Case(NamedTuple):
 class Timing(NamedTuple):
     seconds: float
     digest: object
+
+
+class Child(NamedTuple):
+    """What a command cost, and what it printed."""
+
+    seconds: float
+    cpu_seconds: float
+    peak_gb: float  # of its largest process
+    stdout: str
+    stderr: str
+
+
+def run_child(command: Sequence[object], cwd: Path | None = None, **environment: object) -> Child:
+    """Run a command to its end. If it fails, so does the benchmark."""
+    words = list(map(str, command))
+    ended = subprocess.run(
+        [sys.executable, "-S", "-c", LAUNCHER, *words],
+        cwd=cwd,
+        env=os.environ | {name: str(value) for name, value in environment.items()},
+        capture_output=True,
+        text=True,
+    )
+    if ended.returncode:
+        sys.exit(f"{' '.join(words)} failed:\n{ended.stderr}")
+    printed, seconds, cpu_seconds, peak = ended.stdout.rsplit(" ", 3)
+    peak_gb = int(peak) * (1 if sys.platform == "darwin" else 1024) / 1e9
+    return Child(float(seconds), float(cpu_seconds), peak_gb, printed, ended.stderr)
 
 
 def cases_of(
