@@ -4,7 +4,6 @@ import os
 import signal
 from concurrent.futures import CancelledError
 from contextlib import suppress
-from glob import glob
 from pathlib import Path
 
 import polars as pl
@@ -128,8 +127,9 @@ def one_death_while_counting(scratch, obituary):
 
     class OneDeath(WorkerPlugin):
         def transition(self, key, start, finish, **details):
-            if finish == "executing" and "_piece" in str(key) and glob(f"{scratch}/*/lines"):
-                with suppress(FileExistsError):
+            # Another step may be clearing its folder, and another worker may have died first.
+            with suppress(FileNotFoundError, FileExistsError):
+                if finish == "executing" and "_piece" in str(key) and any(scratch.glob("*/lines")):
                     obituary.touch(exist_ok=False)
                     os.kill(os.getpid(), signal.SIGKILL)
 
