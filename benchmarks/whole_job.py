@@ -1,10 +1,7 @@
 """The demo's pipeline beside `plain_script.py`, for the steps that the script can do."""
 
-import os
 import shutil
-import subprocess
 import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,25 +12,11 @@ from sklearn.metrics import adjusted_rand_score
 
 import lodeflow as lf
 from benchmarks import plain_script
+from benchmarks.harness import PROGRAM, Child, run_child
 from lodeflow.cli.demo import INBOX, write_demo
 
 BEYOND_THE_SCRIPT = ("journeys", "churn_cnn", "at_risk_cnn")
 LEAST_AGREEMENT, ROC_AUC_SLACK = 0.9, 0.03
-
-
-def measure(command: list[object], **environment: str) -> tuple[float, float]:
-    """The seconds and the peak gigabytes of the largest process."""
-    began = time.perf_counter()
-    process = subprocess.Popen(
-        list(map(str, command)),
-        env=os.environ | environment,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    )
-    _, process.returncode, usage = os.wait4(process.pid, 0)
-    if process.returncode:
-        sys.exit(f"This failed: {command}")
-    return time.perf_counter() - began, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
 
 
 def write_project(folder: Path) -> None:
@@ -77,29 +60,30 @@ def differences(project: Path, output: Path) -> list[str]:
 def run_suite() -> bool:
     from lodeflow.flows.server import embedded_server
 
-    program = Path(sys.executable).with_name("lodeflow")
     with TemporaryDirectory() as temporary:
         folder = Path(temporary)
         write_project(folder / "start")
 
-        def run(name: str, **environment: str) -> tuple[float, float]:
+        def run(name: str, **environment: str) -> Child:
             project = shutil.copytree(folder / "start", folder / name)
-            return measure([program, "run", "--project", project], **environment)
+            return run_child([PROGRAM, "run", "--project", project], **environment)
 
         with embedded_server() as url:
             run("to compile", PREFECT_API_URL=url)
             ways = {"Lodeflow, with a server": run("served", PREFECT_API_URL=url)}
         ways["Lodeflow, embedded"] = run("embedded", PREFECT_API_URL="")
-        script = measure([sys.executable, plain_script.__file__, folder / "start" / INBOX, folder])
+        script = run_child(
+            [sys.executable, plain_script.__file__, folder / "start" / INBOX, folder]
+        )
         different = differences(folder / "served", folder)
     print(
         "\n| whole job | seconds | speed-up | peak GB | share of the script's |\n"
         + "|---" * 5
         + "|"
     )
-    for name, (seconds, peak) in ({"the script": script} | ways).items():
-        ratios = f"{script[0] / seconds:.1f}x | {peak:.2f} | {peak / script[1]:.0%}"
-        print(f"| {name} | {seconds:.1f} | {ratios} |")
+    for name, way in ({"the script": script} | ways).items():
+        speed = f"{way.seconds:.1f} | {script.seconds / way.seconds:.1f}x"
+        print(f"| {name} | {speed} | {way.peak_gb:.2f} | {way.peak_gb / script.peak_gb:.0%} |")
     print(f"\nResults differ in: {', '.join(different)}." if different else "\nResults agree.")
     return not different
 

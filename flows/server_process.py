@@ -4,14 +4,17 @@ import socket
 import sys
 from threading import Thread
 
-import uvicorn
-from prefect.server.api.server import create_app
+from lodeflow.startup import spare_the_collector
 
 CONNECTIONS_CLOSE_SECONDS = 3
 
 
 def serve(listener: socket.socket, *, lasting: bool) -> None:
     """Only a `lasting` server has the scheduler and the UI."""
+    spare_the_collector()
+    import uvicorn
+    from prefect.server.api.server import create_app
+
     app = create_app(ephemeral=not lasting, final=True)
     config = uvicorn.Config(
         app, log_level="error", lifespan="on", timeout_graceful_shutdown=CONNECTIONS_CLOSE_SECONDS

@@ -9,6 +9,7 @@ import typer
 from lodeflow import __version__
 from lodeflow.cli.console import out, tell
 from lodeflow.errors import BudgetError, LodeflowError, in_words
+from lodeflow.startup import spare_the_collector
 
 STEP_FAILED, BAD_INPUT = 1, 2
 
@@ -48,6 +49,7 @@ def make_app(command: str | None = None) -> typer.Typer:
 
 
 def main() -> None:
+    spare_the_collector()
     try:
         make_app(*sys.argv[1:2])()
     except (LodeflowError, OSError) as error:

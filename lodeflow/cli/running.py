@@ -2,16 +2,20 @@
 
 import os
 import shlex
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 
-from lodeflow import resources
+from lodeflow import resources, threads
 from lodeflow.alerts import alerting
 from lodeflow.cli.console import err, showing_progress, tell
 from lodeflow.cli.summary import print_report
+from lodeflow.config.steps import Step
+from lodeflow.plan import make_plan
 from lodeflow.project import Project, Request
 from lodeflow.run import Report, RunFailedError, start_run
+from lodeflow.steps.job import code_of
+from lodeflow.store.catalog import blank_catalog
 
 
 def run_project(folder: Path, request: Request | None = None, *, in_full: bool = False) -> int:
@@ -42,18 +46,30 @@ def _without_work(project: Project) -> Report | None:
 def _with_prefect(project: Project) -> Report:
     # Prefect's logs still reach its server. The terminal gets our own words.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
-    from lodeflow.flows import pipeline
-    from lodeflow.flows.interruption import leaving_on_ctrl_c
-    from lodeflow.flows.server import prefect_api
+    with alerting(project, _warn), threads.helpers(1) as aside:
+        aside.submit(blank_catalog)  # on the core that imports leave idle
+        from lodeflow.flows import pipeline
+        from lodeflow.flows.interruption import leaving_on_ctrl_c
+        from lodeflow.flows.server import prefect_api
 
     request = project.request
     flows = {"ingest": pipeline.ingest, "score": pipeline.score}
     flow = flows[request.only] if request.only else partial(pipeline.pipeline, as_of=request.as_of)
     with ExitStack() as stack:
         with alerting(project, _warn):  # the flow sees to its own failures
-            stack.enter_context(prefect_api())
+            stack.enter_context(prefect_api(meanwhile=partial(_load_code, project)))
         with leaving_on_ctrl_c(_say_farewell):
             return flow(str(project.folder), list(request.steps), skip_checks=request.skip_checks)
+
+
+def _load_code(project: Project) -> None:
+    """Import what the due steps need, unless they run elsewhere or the memory is needed first."""
+    if project.settings.executor or resources.whole_budget() < resources.TIGHT_BUDGET:
+        return
+    with suppress(Exception):  # the run meets the same fault, and knows what to do about it
+        for name, verdict in make_plan(project, project.store.state()).items():
+            if isinstance(step := project.nodes[name], Step) and not verdict.version:
+                code_of(step.kind)
 
 
 def _warn(note: str) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
+from threading import Lock
 from types import ModuleType
 from typing import Generic, TypeVar
 
@@ -12,6 +13,9 @@ from lodeflow.store.result import Result
 from lodeflow.store.version import Version
 
 S = TypeVar("S", bound=Step, covariant=True)
+
+# Two threads that load modules which import each other can each be given one that is half made.
+_importing = Lock()
 
 
 @dataclass(frozen=True)
@@ -45,4 +49,5 @@ class Job(Generic[S]):
 
 def code_of(kind: str) -> ModuleType:
     """Imported on demand, so that a run pays only for the libraries that it uses."""
-    return import_module(f"lodeflow.steps.{kind}")
+    with _importing:
+        return import_module(f"lodeflow.steps.{kind}")

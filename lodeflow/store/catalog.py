@@ -26,7 +26,7 @@ def publish_catalog(store: Store, state: State) -> list[str]:
     _rescue(link, catalogs)
     catalog = _next_catalog(catalogs)
     with files.draft(store.scratch) as folder:
-        (folder / LINK).write_bytes(_blank_catalog())
+        (folder / LINK).write_bytes(blank_catalog())
         with Database() as database:
             _use_file(database, folder / LINK)
             fill(database, store, state, readers_copy.latest(store.root))
@@ -49,7 +49,7 @@ def _use_file(database: Database, path: Path) -> None:
 
 
 @cache
-def _blank_catalog() -> bytes:
+def blank_catalog() -> bytes:
     """Most of a catalog's cost is in its comments, and so a process pays that once."""
     with TemporaryDirectory() as folder:
         with Database() as database:
