@@ -2,7 +2,8 @@
 
 import codecs
 import re
-from typing import Annotated, ClassVar, Literal, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
@@ -170,7 +171,7 @@ class Source(Reading):
 
 
 class ItemChoice(Settings):
-    """Which lines and items count."""
+    """Which lines and items count, and how items are grouped."""
 
     where: str | None = None
     """An SQL condition that a line must meet."""
@@ -178,6 +179,8 @@ class ItemChoice(Settings):
     """Items to leave out."""
     case_sensitive: bool = False
     """Keep items apart that differ only in letter case."""
+    hierarchy: Names = ()
+    """The columns of the lines that group items, from the broadest to the finest."""
 
 
 class ItemSource(Source, ItemChoice):
@@ -196,7 +199,18 @@ class ItemSource(Source, ItemChoice):
     @property
     def levels(self) -> tuple[str, ...]:
         """The levels of the product hierarchy, broadest first."""
-        return self.products.hierarchy if self.products else ()
+        return self.products.hierarchy if self.products else self.hierarchy
+
+    @model_validator(mode="after")
+    def _one_hierarchy(self) -> Self:
+        if self.products and self.hierarchy:
+            raise ValueError("With a product table, give the `hierarchy` inside `products`")
+        return self
+
+
+def levels_in(parameters: Mapping[str, Any]) -> list[str]:
+    """`ItemSource.levels`, from the parameters of a stored version."""
+    return list((parameters["products"] or parameters).get("hierarchy", ()))
 
 
 class TransactionSource(ItemSource):
