@@ -3,19 +3,27 @@
 import re
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from numba import njit
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from xxhash import xxh32_hexdigest
+
+from lodeflow.jit import KernelCompiler
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 ONCE = "Lodeflow is compiling for this processor. That happens once per installation."
 EVERY_TIME = "Lodeflow is compiling, and has nowhere to keep the result. Set NUMBA_CACHE_DIR."
-KERNEL_IMPORT = re.compile(rb"^from (numba|lodeflow.*(compiling|lanes))", re.MULTILINE)
+SHARED = ("compiling.py", "jit.py", "lanes.py")
+KERNEL_IMPORT = re.compile(rb"^from (numba|lodeflow.*(compiling|jit|lanes))", re.MULTILINE)
+# Numba compiles its own `min`, `np.empty` and so on again for each set of options, so vary few.
+OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 class _Announcer(event.Listener):
@@ -34,6 +42,19 @@ announcer = _Announcer()
 event.register("numba:compile", announcer)
 
 
+class _Cache(FunctionCache):
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Machine code needs only the runtime. Numba would also load its compiler, for 0.4 s."""
+        rtsys.initialize(context)
+        found = self._load_overload(signature, context)
+        # Two processes that save at the same moment can leave one's code under the other's name.
+        return found if found and found.signature.args == tuple(signature) else None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        with suppress(OSError):  # a full disk costs only the next process its time
+            super().save_overload(signature, result)
+
+
 def compiled(**options: Any) -> Callable[[F], F]:
     """Like `njit`, without the GIL. Numba caches beside the source or, failing that, per user."""
 
@@ -41,11 +62,12 @@ def compiled(**options: Any) -> Callable[[F], F]:
         # Numba names its cache files after the function, and reads an old one's argument types
         # before it sees that they are stale. After an upgrade those may not exist any more.
         function.__qualname__ += f"_{_stamp(Path(function.__code__.co_filename).parent)}"
+        kernel = njit(pipeline_class=KernelCompiler, **OPTIONS | options)(function)
         try:
-            return cast("F", njit(nogil=True, cache=True, **options)(function))
+            kernel._cache = _Cache(function)
         except RuntimeError:  # no folder is writable
             announcer.words = announcer.words and EVERY_TIME
-            return cast("F", njit(nogil=True, **options)(function))
+        return cast("F", kernel)
 
     return compile_on_first_use
 
@@ -53,5 +75,5 @@ def compiled(**options: Any) -> Callable[[F], F]:
 @cache
 def _stamp(package: Path) -> str:
     """It changes with any kernel that the package's can call. Numba looks at one file only."""
-    paths = [Path(__file__).with_name("lanes.py"), *sorted(package.glob("*.py"))]
+    paths = [*map(Path(__file__).with_name, SHARED), *sorted(package.glob("*.py"))]
     return xxh32_hexdigest(b"".join(filter(KERNEL_IMPORT.search, map(Path.read_bytes, paths))))
