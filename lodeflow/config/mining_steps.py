@@ -50,7 +50,7 @@ class MiningStep(Step, Scope, MiningSettings):
         assert isinstance(source, ItemSource)
         levels = [*source.levels, ALL_LEVELS]
         if self.level and not source.levels:
-            yield f'level: the source "{self.input}" has no `products` with a `hierarchy`.'
+            yield f'level: the source "{self.input}" has no `hierarchy`.'
         elif self.level and self.level not in levels:
             yield f'level: there is no level "{self.level}". {suggest(self.level, levels)}'
         if self.level == ALL_LEVELS and self.target != "all":

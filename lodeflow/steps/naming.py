@@ -7,6 +7,7 @@ from typing import TypeVar
 import polars as pl
 
 from lodeflow.config.mining_steps import ALL_LEVELS, MiningStep
+from lodeflow.config.sources import levels_in
 from lodeflow.errors import suggest
 from lodeflow.store.version import Version
 from lodeflow.wording import listed
@@ -24,9 +25,7 @@ S = TypeVar("S", bound=MiningStep)
 class Naming:
     def __init__(self, source: Version, level: str | None) -> None:
         self._items, self._level = source.frame("items"), level
-        self._levels: list[str] = (source.manifest.parameters["products"] or {}).get(
-            "hierarchy", []
-        )
+        self._levels = levels_in(source.manifest.parameters)
 
     @cached_property
     def groups(self) -> pl.DataFrame | None:

@@ -10,6 +10,7 @@ import polars as pl
 
 from lodeflow import progress
 from lodeflow.config.kinds import STEP_KINDS
+from lodeflow.config.sources import levels_in
 from lodeflow.errors import BudgetError
 from lodeflow.patterns.rules import find_rules, rule_table
 from lodeflow.patterns.sequences import find_sequences, sequence_table
@@ -22,6 +23,7 @@ from lodeflow.store.version import Version
 
 SUPPORTS = (0.5, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001, 0.0005)
 CONFIDENCES = (0.5, 0.3, 0.2, 0.1)
+RULE_TRIAL = {"min_confidence": CONFIDENCES[-1], "max_length": 3}
 LEAST_COUNT = 5
 USEFUL_LIFT = 1.2
 ENOUGH_TO_CHOOSE_FROM = 300
@@ -38,15 +40,32 @@ NO_GOODS = re.compile(
 
 def suit_rules(source: Version, given: dict[str, Any]) -> dict[str, Any]:
     """Thresholds for a few hundred short rules. What is `given` stands."""
-    settings = {"min_confidence": CONFIDENCES[-1], "max_length": 3} | given
-    support, useful = _lower_support(source, "rules", settings, pl.col("lift") >= USEFUL_LIFT)
+    support, useful = _useful_rules(source, given)
     readable = (c for c in CONFIDENCES if (useful["confidence"] >= c).sum() >= ENOUGH_TO_READ)
     return (
         {"min_support": support}
-        | settings
+        | RULE_TRIAL
         | {"min_confidence": next(readable, CONFIDENCES[-1])}
         | given
     )
+
+
+def suit_level(source: Version, given: dict[str, Any]) -> str | None:
+    """The finest level of the hierarchy with rules enough to read, if the items have too few."""
+    if not (levels := levels_in(source.manifest.parameters)):
+        return None
+    most, best = -1, None
+    for level in (None, *reversed(levels)):
+        count = len(_useful_rules(source, given | {"level": level})[1])
+        if count >= ENOUGH_TO_READ:
+            return level
+        if count > most:
+            most, best = count, level
+    return best
+
+
+def _useful_rules(source: Version, given: dict[str, Any]) -> tuple[float, pl.DataFrame]:
+    return _lower_support(source, "rules", RULE_TRIAL | given, pl.col("lift") >= USEFUL_LIFT)
 
 
 def suit_sequences(source: Version, given: dict[str, Any]) -> dict[str, Any]:
@@ -81,7 +100,7 @@ def _trials(
     job: Job[Any] = Job(
         kind, STEP_KINDS[kind].checked(kind=kind, input="file", **values), {"input": source}
     )
-    naming = Naming(source, None)
+    naming = Naming(source, job.step.level)
     step = naming.with_items_resolved(job.step)[0]
     with lines_of(job, naming) as (groups, _):
         group = next(groups.each())
