@@ -38,7 +38,7 @@ def versions_table(store: Store, name: str | None = None) -> pl.DataFrame:
         return tuple(dict.fromkeys([*own, *(f for other in inputs for f in files_of(other))]))
 
     rows, kept = [], set(state.kept)
-    for id in history.versions_of(state, name) if name else state.kept:
+    for id in history.require_versions(state, name) if name else state.kept:
         manifest, files = store.version(id).manifest, files_of(id)
         more = f" and {len(files) - FILES_NAMED:,} more" if len(files) > FILES_NAMED else ""
         rows.append(

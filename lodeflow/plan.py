@@ -9,7 +9,7 @@ from lodeflow.config.sources import Source
 from lodeflow.config.steps import Step
 from lodeflow.errors import InputError
 from lodeflow.project import Project, inputs_of
-from lodeflow.store import files
+from lodeflow.store import files, history
 from lodeflow.store.records import State, VersionId
 from lodeflow.store.store import Store
 from lodeflow.store.version import Version
@@ -101,6 +101,21 @@ def input_versions(
     project: Project, name: str, settled: Mapping[str, VersionId]
 ) -> dict[str, VersionId]:
     return {role: settled[needed] for role, needed in inputs_of(project.nodes[name]).items()}
+
+
+def earlier_versions(project: Project, state: State, name: str) -> list[VersionId]:
+    """The versions that lead up to the next one, with the one that it follows last."""
+    node, store, day = project.nodes[name], project.store, project.request.as_of
+    if isinstance(node, Source):
+        last, day = state.loaded.get(name), None
+        if not last:
+            return []
+    else:
+        last = None if day else state.current.get(name)
+        if last and store.version(last).manifest.kind != node.kind:
+            last = None
+    recent = history.latest(store, state, name, node.kind, before_day=day)
+    return [id for id in recent if id != last] + ([last] if last else [])
 
 
 def make_plan(project: Project, state: State) -> dict[str, Verdict]:

@@ -1,21 +1,22 @@
 """One run of a project: it hands out the work that is due, keeps the record, and publishes."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from lodeflow import progress, resources
 from lodeflow.config.sources import Source
+from lodeflow.config.steps import Node
 from lodeflow.errors import ConfigError, InputError, LodeflowError, TooLittleDataError, in_words
 from lodeflow.operations.checks import enforce_checks, violations_to_accept
-from lodeflow.plan import has_clock, held_version, in_force, input_versions, judge
+from lodeflow.plan import earlier_versions, has_clock, held_version, in_force, input_versions, judge
 from lodeflow.project import Project, inputs_of
-from lodeflow.store import history, retention
+from lodeflow.store import retention
 from lodeflow.store.catalog import publish_catalog
 from lodeflow.store.database import QueryError
 from lodeflow.store.integrity import Inspector
-from lodeflow.store.records import Outcome, RunRecord, RunState, State, VersionId, now
+from lodeflow.store.records import Outcome, RunRecord, RunState, State, VersionId, is_source, now
 from lodeflow.work import Order
 
 TEXT_PER_STORED_BYTE = 5
@@ -104,7 +105,9 @@ class Run:
         """Make all of the run's results current at once. A step that failed keeps its last."""
         self.record.outcomes = [self._outcomes[name] for name in self._names]
         self.record.seconds = round((now() - self.record.started_at).total_seconds(), 3)
-        state = self.state if self._request.as_of else self._with_results(self.state)
+        state = self.state
+        if not self._request.as_of:
+            state = _with_results(state, self.project.nodes, self.record.outcomes, self._settled)
         made = [outcome.version for outcome in self.record.outcomes if outcome.version]
         kept = list(dict.fromkeys([*state.kept, *made]))
         state = state.model_copy(update={"last_run": self.record.run, "kept": kept})
@@ -145,7 +148,7 @@ class Run:
             self._settle(name, "reused", version)
         else:
             inputs = input_versions(project, name, self._settled)
-            earlier, pinned = self._earlier(name), state.pins.get(name)
+            earlier, pinned = earlier_versions(project, state, name), state.pins.get(name)
             self._due[name] = Order(
                 project.folder, name, node, self._request, project.settings, inputs, earlier, pinned
             )
@@ -156,23 +159,10 @@ class Run:
         if harm and not self.project.delivery(name, self.state).settings_changed:
             raise LodeflowError(harm)
         if unchanged and source.checks and not (self._request.skip_checks or self._request.as_of):
-            earlier = list(map(self._store.version, self._earlier(name)))
+            ids = earlier_versions(self.project, self.state, name)
+            earlier = list(map(self._store.version, ids))
             accepted = self.state.accepted.get(name, {})
             enforce_checks(source, self._store.version(unchanged), earlier, accepted)
-
-    def _earlier(self, name: str) -> list[VersionId]:
-        """The versions that lead up to the next one, with the one that it follows last."""
-        node, state, day = self.project.nodes[name], self.state, self._request.as_of
-        if isinstance(node, Source):
-            last, day = state.loaded.get(name), None
-            if not last:
-                return []
-        else:
-            last = None if day else state.current.get(name)
-            if last and self._store.version(last).manifest.kind != node.kind:
-                last = None
-        recent = history.latest(self._store, state, name, node.kind, before_day=day)
-        return [id for id in recent if id != last] + ([last] if last else [])
 
     def _input_bytes(self, name: str) -> int:
         if isinstance(self.project.nodes[name], Source):
@@ -205,10 +195,9 @@ class Run:
             # A young shop's nightly job is not broken; the step starts once there is enough.
             self._note(name, "waiting", message=str(error))
             return
-        is_source = isinstance(self.project.nodes[name], Source)
-        self._note(name, "failed", message=in_words(error)).is_bad_input = isinstance(
-            error, (ConfigError, InputError) if is_source else ConfigError
-        )
+        is_bad_file = isinstance(error, InputError) and isinstance(self.project.nodes[name], Source)
+        outcome = self._note(name, "failed", message=in_words(error))
+        outcome.is_bad_input = is_bad_file or isinstance(error, ConfigError)
 
     def _note(
         self,
@@ -222,30 +211,28 @@ class Run:
         self._outcomes[name] = outcome
         return outcome
 
-    def _with_results(self, before: State) -> State:
-        nodes, outcomes = self.project.nodes, self._outcomes.values()
-        state = before.with_current(self._settled)
 
-        def troubles(earlier: dict[str, str], kind: RunState) -> dict[str, str]:
-            lasting = {n: why for n, why in earlier.items() if n not in self._settled}
-            found = lasting | {o.step: str(o.message) for o in outcomes if o.state == kind}
-            return {name: why for name, why in found.items() if name in nodes}
+def _with_results(
+    before: State, nodes: Mapping[str, Node], outcomes: list[Outcome], settled: dict[str, VersionId]
+) -> State:
+    state = before.with_current(settled)
 
-        loaded = {
-            name: id
-            for name, id in self._settled.items()
-            if isinstance(nodes[name], Source) and name not in state.pins
+    def troubles(earlier: dict[str, str], kind: RunState) -> dict[str, str]:
+        lasting = {name: why for name, why in earlier.items() if name not in settled}
+        found = lasting | {o.step: str(o.message) for o in outcomes if o.state == kind}
+        return {name: why for name, why in found.items() if name in nodes}
+
+    loaded = {name: id for name, id in settled.items() if is_source(id) and name not in state.pins}
+    # A pin outlasts its step's absence from lodeflow.yaml, and so its version stays current.
+    staying = nodes.keys() | state.pins.keys()
+    return state.model_copy(
+        update={
+            "current": {name: id for name, id in state.current.items() if name in staying},
+            "loaded": state.loaded | loaded,
+            "failures": troubles(state.failures, "failed"),
+            "waiting": troubles(state.waiting, "waiting"),
         }
-        # A pin outlasts its step's absence from lodeflow.yaml, and so its version stays current.
-        staying = nodes.keys() | state.pins.keys()
-        return state.model_copy(
-            update={
-                "current": {name: id for name, id in state.current.items() if name in staying},
-                "loaded": state.loaded | loaded,
-                "failures": troubles(state.failures, "failed"),
-                "waiting": troubles(state.waiting, "waiting"),
-            }
-        )
+    )
 
 
 @contextmanager

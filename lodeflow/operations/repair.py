@@ -16,7 +16,7 @@ from lodeflow.project import Project, open_delivery
 from lodeflow.steps.job import Job
 from lodeflow.store import documents, files, retention, shared
 from lodeflow.store.integrity import Damage, Inspector
-from lodeflow.store.records import State, VersionId, name_of, number_of, title_of
+from lodeflow.store.records import State, VersionId, is_source, name_of, number_of, title_of
 from lodeflow.store.store import MANIFEST, Store
 from lodeflow.store.version import Version
 
@@ -32,7 +32,7 @@ class Repaired(NamedTuple):
 def repair(project: Project, state: State, suspects: list[VersionId]) -> Repaired:
     """Mend each version, or else unpublish it. Sources come first, as steps are made of them."""
     store, notes, lost, beyond_repair = project.store, [], [], {}
-    sources = sorted((id for id in suspects if id.startswith("loads/")), key=number_of)[::-1]
+    sources = sorted(filter(is_source, suspects), key=number_of)[::-1]
     inspector = Inspector(store)
     for id in dict.fromkeys([*sources, *suspects]):
         if not inspector.damage(id):
@@ -41,7 +41,7 @@ def repair(project: Project, state: State, suspects: list[VersionId]) -> Repaire
             _mend(project, id)
         inspector = Inspector(store)
         title, left = title_of(id), inspector.damage(id)
-        harm = [damage for damage in left if not _is_original(damage)]
+        harm = [damage for damage in left if not shared.is_original(damage.path)]
         if not left:
             notes.append(f"{title} was damaged, and is repaired.")
         elif not harm:
@@ -71,7 +71,7 @@ def _mend(project: Project, id: VersionId) -> None:
     if version.is_source:
         _copy_originals_again(project, version)
     damage = Inspector(store).damage(id)
-    if not damage or any(map(_is_original, damage)):
+    if not damage or any(shared.is_original(found.path) for found in damage):
         return
     with files.draft(store.scratch) as folder:
         workshop = Store(folder)
@@ -121,9 +121,9 @@ def _load_again(project: Project, version: Version, workshop: Store) -> Version:
     delivery = replace(delivery, store=workshop, previous=replace(version, manifest=outdated))
     if not source.mirrors:
         delivery.present, delivery.products_file = [], None
-    (delivery.home / "originals").mkdir(parents=True)
-    for original in (version.root / version.id).parent.glob("originals/*"):
-        (delivery.home / "originals" / original.name).symlink_to(original)
+    (originals := delivery.home / shared.ORIGINALS).mkdir(parents=True)
+    for original in (version.root / version.id).with_name(shared.ORIGINALS).glob("*"):
+        (originals / original.name).symlink_to(original)
     return load(delivery)
 
 
@@ -163,10 +163,6 @@ def _holds_the_only_rows(store: Store, state: State, id: VersionId) -> bool:
         manifest = store.version(id).manifest
         return id in state.loaded.values() and manifest.parameters.get("mode") == "append"
     return False
-
-
-def _is_original(damage: Damage) -> bool:
-    return damage.path.parent.name == shared.FOLDERS[0]
 
 
 def _named(project: Project, damage: Damage) -> Path:

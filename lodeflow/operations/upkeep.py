@@ -68,7 +68,7 @@ def _pin(store: Store, change: _Change, id: VersionId) -> None:
 def release(store: Store, name: str) -> list[str]:
     """Let runs replace a pinned version again."""
     with _changing(store) as change:
-        history.versions_of(change.state, name)
+        history.require_versions(change.state, name)
         if not (id := change.state.pins.pop(name, None)):
             raise ConfigError(f"{name} is not pinned.")
         # It is the latest to have been current, and so the one that a rollback returns to.

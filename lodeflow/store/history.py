@@ -15,8 +15,8 @@ NUMBERS_LISTED = 12
 LOOK_BACK = 12  # versions, that a step or a check is given
 
 
-def versions_of(state: State, name: str) -> list[VersionId]:
-    """Like the state's own method, for a name that a user typed."""
+def require_versions(state: State, name: str) -> list[VersionId]:
+    """The kept versions of a name that a user typed."""
     if not (ids := state.versions_of(name)):
         known = dict.fromkeys(map(name_of, state.kept))
         hint = suggest(name, known) if known else "Nothing has been run yet."
@@ -26,7 +26,7 @@ def versions_of(state: State, name: str) -> list[VersionId]:
 
 def numbered(state: State, name: str, number: int | None) -> VersionId:
     """The kept version with this number or, with none, the current one."""
-    ids = {number_of(id): id for id in versions_of(state, name)}
+    ids = {number_of(id): id for id in require_versions(state, name)}
     if number is None and name in state.current:
         return state.current[name]
     if number not in ids:

@@ -39,7 +39,7 @@ class Inspector:
         with suppress(documents.DamagedError):
             written = manifest.stat().st_mtime_ns if glance and not found else 0
             for path, checksum in self._checksums(id):
-                if glance and path.parent.name == "originals":
+                if glance and shared.is_original(path):
                     continue
                 try:
                     if checksum == LOST:

@@ -108,6 +108,10 @@ class State(Record):
         return self.model_copy(update={"current": self.current | versions, "kept": kept})
 
 
+def is_source(id: VersionId) -> bool:
+    return id.startswith("loads/")
+
+
 def name_of(id: VersionId) -> str:
     return id.split("/")[1]
 

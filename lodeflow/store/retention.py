@@ -84,13 +84,13 @@ def delete_unpublished(store: Store, state: State, homes: Iterable[Path]) -> lis
 
 
 def _save_unloaded_files(store: Store, home: Path, strays: list[VersionId]) -> Iterator[str]:
-    if not (home / "originals").exists():
+    if not (home / shared.ORIGINALS).exists():
         return
     with suppress(DamagedError):
         loaded = _hashes_of(store, set(store.ids_in(home)) - set(strays))
         for id in strays:
             for name, checksum in history.input_files(store.version(id)):
-                original = home / "originals" / checksum
+                original = home / shared.ORIGINALS / checksum
                 if checksum not in loaded and original.exists():
                     saved = home / "refused" / f"{checksum[:8]}-{Path(name).name}"
                     files.move_into_place(original, saved)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from lodeflow.store import documents, files
 
-FOLDERS = ("originals", "parts")
+ORIGINALS, PARTS = "originals", "parts"
 LEDGER = "shared.json"
 HASH = re.compile(r"[0-9a-f]{32,}")
 
@@ -21,9 +21,14 @@ def hashes_in(text: str) -> set[str]:
     return set(HASH.findall(text))
 
 
+def is_original(path: Path) -> bool:
+    """Whether it is the copy of a user's file, which is named by its checksum."""
+    return path.parent.name == ORIGINALS
+
+
 def entries(home: Path) -> Iterator[Path]:
     """Each shared file, or folder of files."""
-    for folder in FOLDERS:
+    for folder in (ORIGINALS, PARTS):
         yield from (home / folder).glob("*")
 
 
@@ -45,7 +50,7 @@ def enter_new_files(home: Path, scratch: Path) -> None:
     known = {tuple(name.split("/")[:2]) for name in ledger}
     new = {
         path.relative_to(home).as_posix(): (
-            path.name if entry.parent.name == "originals" else files.checksum(path)
+            path.name if is_original(entry) else files.checksum(path)
         )
         for entry in entries(home)
         if entry.parts[-2:] not in known

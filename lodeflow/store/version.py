@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lodeflow.store.database import Database, identifier, parquet_scan
-from lodeflow.store.records import Manifest, StoredTable, VersionId
+from lodeflow.store.records import Manifest, StoredTable, VersionId, is_source
 
 if TYPE_CHECKING:
     import polars as pl
@@ -35,7 +35,7 @@ class Version:
 
     @property
     def is_source(self) -> bool:
-        return self.id.startswith("loads/")
+        return is_source(self.id)
 
     @property
     def size(self) -> int:
