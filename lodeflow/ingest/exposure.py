@@ -1,5 +1,6 @@
 """The query through which steps and analysts see a source: its items named, its filters applied."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -56,18 +57,32 @@ def source_query(source: ItemSource, extras: dict[str, str], *, has_positions: b
     columns: dict[str, tuple[str, str]] = {}
     for name, value in candidates:
         columns.setdefault(name.lower(), (identifier(name), value))
-
+    of_items = {name: value for name, value in columns.values() if value.startswith("spellings.")}
+    of_lines = [name for name, _ in columns.values() if name not in of_items]
+    where = source.where or "true"
+    is_about_items = not _may_use(where, [*of_lines, *map(identifier, unfilled)])
     fixed = [
         f"NULL::{kind} AS {role}" if role in unfilled else role for role, kind in types.items()
     ]
     return script(
         "staging/source",
-        inner=", ".join(f"{value} AS {name}" for name, value in columns.values()),
+        of_items=", ".join(f"{value} AS {name}" for name, value in of_items.items()),
+        inner=", ".join(
+            f"known.{name}" if name in of_items else f"{value} AS {name}"
+            for name, value in columns.values()
+        ),
         outer=", ".join(
             [*fixed, *(name for lower, (name, _) in columns.items() if lower not in types)]
         ),
-        where=source.where or "true",
+        where_of_items=where if is_about_items else "true",
+        where_of_lines="true" if is_about_items else where,
     )
+
+
+def _may_use(condition: str, identifiers: list[str]) -> bool:
+    """Whether SQL may refer to any of these columns: by name, by a pattern or by place."""
+    words = "|".join([*(re.escape(name[1:-1]) for name in identifiers), "columns"])
+    return bool(re.search(rf"(?<!\w)({words})(?!\w)|#\d", condition, re.IGNORECASE))
 
 
 def column_names(source: ItemSource, extras: dict[str, str]) -> list[str]:

@@ -83,3 +83,13 @@ def test_items_in_the_yaml_stay_as_written(shop):
     config.write_text(config.read_text().replace('"PLACE"', "[0042, 1.10, 12E3]"))
     shop.load(sales("0042", "42", "1.10", "1.1", "12E3"))
     assert shop.sql("SELECT item FROM items") == [("1.1",), ("42",)]
+
+
+@pytest.mark.parametrize(
+    ("where", "kept"),
+    [("i <> 'tea'", ["2", "3"]), ("user = 'ann'", ["1", "3"]), ("columns('^[iu]') < 'k'", ["3"])],
+)
+def test_a_condition_may_be_about_items_about_lines_or_both(shop, where, kept):
+    shop.configure(columns={"basket": "b", "item": "i"}, where=where)
+    shop.load("b,i,user\n1,tea,ann\n2,jam,tom\n3,jam,ann\n")
+    assert shop.sql("SELECT basket FROM transactions ORDER BY ALL") == [(id,) for id in kept]
