@@ -1,8 +1,6 @@
 """The `features` step: a row of numbers per customer, now or at labelled cut-offs in the past."""
 
 from datetime import UTC, date, datetime, time, timedelta
-from pathlib import Path
-from uuid import uuid4
 from zoneinfo import ZoneInfo
 
 import polars as pl
@@ -11,15 +9,13 @@ from lodeflow import progress, resources
 from lodeflow.config.base import write_duration
 from lodeflow.config.features import FeaturesStep, Label
 from lodeflow.errors import InputError, TooLittleDataError
-from lodeflow.spreading import spread
-from lodeflow.steps import partitions
+from lodeflow.steps.baskets import add_baskets, lines_before
 from lodeflow.steps.job import Job
 from lodeflow.steps.shares import with_shares
 from lodeflow.steps.streaming import table_of
-from lodeflow.store.database import Database, literal, parquet_scan, script
+from lodeflow.store.database import Database, script
 from lodeflow.store.records import Summary
 from lodeflow.store.result import Result
-from lodeflow.store.version import Version
 from lodeflow.wording import counted, percent
 
 DEFAULT_CUTOFFS = 4
@@ -29,12 +25,10 @@ INSTANT = timedelta(microseconds=1)
 def run(job: Job[FeaturesStep]) -> Result:
     label, source = job.step.label, job.input
     details: dict[str, object] = {"weeks": job.step.weeks}
-    zone, lines = source.manifest.parameters["timezone"], source.sql()
+    zone = source.manifest.parameters["timezone"]
     end = _midnight(job.step.as_of + timedelta(days=1), zone) if job.step.as_of else None
-    if end:
-        lines = f"SELECT * FROM ({lines}) WHERE occurred_at < TIMESTAMP {literal(end)}"
     with resources.scratch_folder() as folder, Database() as database:
-        _add_baskets(database, source, lines, folder)
+        add_baskets(database, source, end, folder)
         ((earliest, latest, anonymous),) = database.rows(
             "SELECT min(occurred_at), max(last_line_at), sum(lines) FILTER (customer IS NULL) "
             "FROM baskets"
@@ -55,7 +49,7 @@ def run(job: Job[FeaturesStep]) -> Result:
         ((rows, churned),) = database.rows(
             f"SELECT count(*), count(*) FILTER ({'churn' if label else 'false'}) FROM features"
         )
-        query, details["shares"] = with_shares(database, lines, job)
+        query, details["shares"] = with_shares(database, lines_before(source.sql(), end), job)
         tables = {
             "features": table_of(database, query, job.scratch),
             "weeks": table_of(
@@ -73,36 +67,6 @@ def run(job: Job[FeaturesStep]) -> Result:
         )
     notes = [f"Lines left out for having no customer: {anonymous:,}."] if anonymous else []
     return Result({**tables}, Summary(headline=headline, notes=notes), details)
-
-
-def _add_baskets(database: Database, source: Version, lines: str, folder: Path) -> None:
-    """Counting a basket's distinct items holds every line, so many lines go a part at a time."""
-    progress.report("summing baskets")
-    count, paths = partitions.lines_in(source, database), []
-    if count > partitions.lines_in_memory():
-        count = -(-count // partitions.part_size(count))
-        columns = "basket, customer, occurred_at, item, quantity, amount"
-        query = f"SELECT {columns}, hash(basket) % {count} AS part FROM ({lines})"
-        parts = partitions.cut(database, query, count, folder / "lines").values()
-        paths = spread(
-            _baskets_of,
-            parts,
-            activity="summing baskets",
-            side_by_side=partitions.side_by_side(parts),
-        )
-    if paths:
-        database.execute(f"CREATE VIEW baskets AS FROM {parquet_scan(paths)}")
-    else:
-        baskets = script("features/baskets", transactions=lines)
-        database.execute(f"CREATE TABLE baskets AS {baskets}")
-
-
-def _baskets_of(part: partitions.Part) -> Path:
-    path = part.paths[0].with_name(uuid4().hex)
-    with Database() as database:
-        lines = f"FROM {parquet_scan(part.paths)}"
-        database.write(script("features/baskets", transactions=lines), path)
-    return path
 
 
 def _midnight(day: date, zone: str) -> datetime:

@@ -19,15 +19,20 @@ def with_shares(
     if column.lower() not in map(str.lower, columns := database.columns(lines)):
         raise ConfigError(f'category: the source has no "{column}". {suggest(column, columns)}')
     has_money = source["columns"]["price"] or source["columns"]["amount"]
-    purchases = script(
-        "features/purchases",
-        transactions=lines,
-        category=identifier(column),
-        weight="amount" if has_money else "1",
+    boundaries = database.rows("SELECT boundary FROM cutoffs ORDER BY boundary")
+    ends = [f"TIMESTAMP {literal(boundary)}" for (boundary,) in boundaries]
+    database.execute(
+        script(
+            "features/spending",
+            transactions=lines,
+            category=identifier(column),
+            periods=" ".join(f"WHEN occurred_at < {end} THEN {end}" for end in ends),
+            weight="amount" if has_money else "1",
+        )
     )
     categories: dict[str, str] = {}
     for (category,) in database.rows(
-        f"SELECT category FROM ({purchases}) WHERE category IS NOT NULL GROUP BY category "
+        "SELECT category FROM spending WHERE category IS NOT NULL GROUP BY category "
         f"ORDER BY sum(weight) DESC, category LIMIT {job.step.max_categories}"
     ):
         name = SHARE + ("_".join(re.findall(r"\w+", category.lower())) or "other")
@@ -36,7 +41,6 @@ def with_shares(
         categories[name] = category
     query = script(
         "features/shares",
-        purchases=purchases,
         shares=", ".join(
             f"sum(if(category = {literal(category)}, weight, 0)) / sum(weight) AS s{place}"
             for place, category in enumerate(categories.values())

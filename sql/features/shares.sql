@@ -1,9 +1,9 @@
 -- The rows of `features`, with the share of each leading category in what the customer had bought
--- by then. A share is of the spend on purchases or, in a source without money, of the lines.
+-- by then.
 WITH shares AS (
     SELECT customer AS entity, as_of, {{ shares }}
     FROM cutoffs
-    JOIN ({{ purchases }}) ON occurred_at < boundary
+    JOIN spending ON period <= boundary
     GROUP BY customer, as_of
 )
 

@@ -1,9 +1,11 @@
-from datetime import datetime
+from datetime import datetime, timedelta
 
+import polars as pl
 import pytest
 
 import lodeflow as lf
-from tests.shop import HEADER
+from lodeflow.steps import partitions
+from tests.shop import HEADER, Shop, purchases
 
 SALES = HEADER + "\n".join(
     [
@@ -84,3 +86,24 @@ def test_shares_of_a_named_column_keep_to_the_largest_categories(shop):
     assert shop.sql("SELECT COLUMNS('share_') FROM steps.people") == [(0.75,), (1,), (1,)]
     with pytest.raises(lf.LodeflowError, match=r'no "Itm"\. Did you mean "item"'):
         features(shop, category="Itm")
+
+
+@pytest.mark.parametrize("is_shuffled", [False, True])
+def test_baskets_that_lie_in_several_slices_or_files_count_once(tmp_path, monkeypatch, is_shuffled):
+    lines = purchases(40, 60).with_row_index("row")
+    # Some baskets have an earlier line without a customer, and some name an item twice.
+    guests = lines[::17].with_columns(Customer=None, Date=pl.col("Date") - timedelta(hours=2))
+    again = lines[::5].with_columns(pl.col("Item").str.to_uppercase(), Price=1.5)
+    lines = pl.concat([lines, guests, again], how="vertical_relaxed").sort("row").drop("row")
+    lines = lines.sample(fraction=1, shuffle=is_shuffled, seed=0)
+    found = []
+    for in_memory in (10_000, 600):
+        monkeypatch.setattr(partitions, "lines_in_memory", lambda most=in_memory: most)
+        shop = Shop(tmp_path / str(in_memory))
+        step = {"kind": "features", "input": "sales", "as_of": "2026-02-20"}
+        shop.configure({"people": step}, where="Till <> '2'")
+        shop.deliver(lines[:31].with_columns(Till=pl.int_range(pl.len()) % 9), "a.csv")
+        found.append(shop.load(lines[31:], "b.csv").sql("FROM steps.people"))
+    assert len(lines) > 600
+    assert len(found[0]) == 40
+    assert found[0] == found[1]

@@ -1,0 +1,64 @@
+"""A source's lines summed to baskets, in memory that does not grow with the lines."""
+
+from datetime import datetime
+from pathlib import Path
+from uuid import uuid4
+
+from lodeflow import progress
+from lodeflow.spreading import spread
+from lodeflow.steps import partitions
+from lodeflow.steps.slices import slices
+from lodeflow.store.database import Database, literal, parquet_scan, script
+from lodeflow.store.version import Version
+
+ACTIVITY = "summing baskets"
+MOST_LINES_AT_ONCE = 2 * partitions.MOST_LINES
+
+
+def lines_before(lines: str, end: datetime | None) -> str:
+    return f"FROM ({lines}) WHERE occurred_at < TIMESTAMP {literal(end)}" if end else lines
+
+
+def add_baskets(database: Database, source: Version, end: datetime | None, folder: Path) -> None:
+    """Give the database `baskets`, as in `sql/features/baskets.sql`. Its files go in `folder`.
+
+    Exports keep a basket's lines together. So many lines are summed in slices as they are stored,
+    and only the baskets that turn out to lie in several slices are summed again.
+    """
+    progress.report(ACTIVITY)
+    lines, count = lines_before(source.sql(), end), partitions.lines_in(source, database)
+    if count <= min(MOST_LINES_AT_ONCE, partitions.lines_in_memory()):
+        database.execute(f"CREATE TABLE baskets AS {_baskets(lines)}")
+        return
+    size = partitions.part_size(count)
+    sums = _summed([lines_before(q, end) for q in slices(source, size, database)], size, folder)
+    database.execute(script("features/straddlers", sums=sums))
+    ((count,),) = database.rows("SELECT sum(lines) FROM straddlers")
+    if count:
+        straddling = "basket IN (SELECT basket FROM straddlers)"
+        parted = (
+            "SELECT basket, customer, occurred_at, item, quantity, amount, "
+            f"hash(basket) % {-(-count // size)} AS part FROM ({lines}) WHERE {straddling}"
+        )
+        parts = partitions.cut(database, parted, -(-count // size), folder / "lines").values()
+        again = _summed([f"FROM {parquet_scan(part.paths)}" for part in parts], size, folder)
+        sums += f" ANTI JOIN straddlers USING (basket) UNION ALL FROM {again}"
+    database.execute(f"CREATE VIEW baskets AS FROM {sums}")
+
+
+def _summed(queries: list[str], size: int, folder: Path) -> str:
+    """A scan with a file of baskets for each query, which gives about `size` lines."""
+    pieces = [(query, folder) for query in queries]
+    side_by_side = partitions.lines_in_memory() // size
+    return parquet_scan(spread(_save, pieces, activity=ACTIVITY, side_by_side=side_by_side))
+
+
+def _save(piece: tuple[str, Path]) -> Path:
+    lines, folder = piece
+    with Database() as database:
+        database.write(_baskets(lines), path := folder / uuid4().hex)
+    return path
+
+
+def _baskets(lines: str) -> str:
+    return script("features/baskets", transactions=lines)
