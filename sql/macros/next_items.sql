@@ -27,6 +27,9 @@ applying AS (
     SELECT sequence_rules.*, unnest(consequent) AS item
     FROM sequence_rules
     JOIN (SELECT step, list(element ORDER BY place) AS elements FROM understood GROUP BY step) USING (step)
+    -- A join on the first item spares most rules the comparison of lists.
+    JOIN (SELECT DISTINCT step, unnest(element) AS first_item FROM understood) AS begun
+        ON begun.step = sequence_rules.step AND first_item = antecedent[1][1]::VARCHAR
     WHERE internal.has_in_order(elements, antecedent::VARCHAR[][])
         AND NOT internal.has_in_order(elements, list_append(antecedent::VARCHAR[][], consequent::VARCHAR[]))
 )

@@ -2,7 +2,7 @@
 -- applies.
 CREATE MACRO recommend(basket) AS TABLE
 WITH held AS (
-    SELECT step, list(item) AS held_items
+    SELECT step, list(DISTINCT item) AS held_items
     FROM item_labels, (SELECT unnest(internal.as_list(basket)) AS typed)
     WHERE internal.is_meant(item, label, typed)
     GROUP BY step
@@ -11,7 +11,9 @@ WITH held AS (
 applying AS (
     SELECT rules.*, unnest(list_filter(consequent, lambda offer: NOT list_contains(held_items, offer::VARCHAR))) AS item
     FROM rules
-    JOIN held USING (step)
+    -- A join on the first item spares most rules the comparison of lists.
+    JOIN (SELECT *, unnest(held_items) AS first_item FROM held) AS held
+        ON held.step = rules.step AND first_item = antecedent[1]::VARCHAR
     WHERE lift > 1 AND list_has_all(held_items, antecedent::VARCHAR[])
 )
 

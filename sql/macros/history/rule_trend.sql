@@ -8,7 +8,7 @@ WITH typed AS (
 ),
 
 meant AS (
-    SELECT step, version, list(item) FILTER (is_left) AS lefts, list(item) FILTER (NOT is_left) AS rights
+    SELECT step, version, list(DISTINCT item) FILTER (is_left) AS lefts, list(item) FILTER (NOT is_left) AS rights
     FROM history.item_labels, typed
     WHERE internal.is_meant(item, label, typed.typed)
     GROUP BY step, version
@@ -18,8 +18,9 @@ found AS (
     SELECT step, version, group_key, antecedent, consequent, antecedent_text, consequent_text,
         support_count, support, confidence, lift, adjusted_lift, rank
     FROM history.rules
-    JOIN meant USING (step, version)
-    WHERE len(antecedent) = len(internal.as_list(left_side)) AND list_has_all(lefts, antecedent)
+    JOIN (SELECT *, unnest(lefts) AS first_item FROM meant) USING (step, version)
+    WHERE antecedent[1] = first_item
+        AND len(antecedent) = len(internal.as_list(left_side)) AND list_has_all(lefts, antecedent)
         AND len(consequent) = len(internal.as_list(right_side)) AND list_has_all(rights, consequent)
 ),
 
