@@ -43,6 +43,12 @@ NAMES = {
     ),
     "price": (f"({THING}|unit|einzel)?(price|preis)(each|perunit)?",),
 }
+# The usual names of each level of a product hierarchy, the broadest first.
+LEVELS = (
+    f"{THING}?(department|division|abteilung)(name)?",
+    f"{THING}?(category|kategorie)(name)?|warengruppe|genre",
+    f"{THING}?(subcategory|unterkategorie)(name)?|{THING}(type|group|gruppe)",
+)
 SAMPLE_ROWS = 1000
 ON_EVERY_LINE = ("time", "basket", "code")
 STORE = re.compile(f"(store|shop|branch|outlet|location|filiale|till|register|pos){ID}?")
@@ -74,7 +80,9 @@ def guess_source(
     is_sales = {"basket", "item"} <= set(sales) and "entity" not in given
     is_events = {"entity", "time", "item"} <= set(events)
     if kind == "transactions" or (not kind and is_sales):
-        return {"kind": "transactions", "columns": sales}
+        # An item that the user names may itself be a level.
+        levels = [] if "item" in given else _find_levels(grid.names, named)
+        return {"kind": "transactions", "columns": sales, "hierarchy": levels}
     if kind == "events" or (not kind and (is_events or "entity" in given)):
         return {"kind": "events", "columns": events}
     if not kind and given:
@@ -128,6 +136,12 @@ def _find_roles(
             found[role] = [name]
             free.remove(name)
     return found
+
+
+def _find_levels(names: list[str], taken: list[str]) -> list[str]:
+    free = [name for name in names if key(name) not in map(key, taken)]
+    levels = ([name for name in free if re.fullmatch(pattern, key(name))] for pattern in LEVELS)
+    return [fitting[0] for fitting in levels if fitting]
 
 
 def _first(found: dict[str, list[str]], *roles: str) -> str | None:

@@ -5,12 +5,14 @@ from pathlib import Path
 import polars as pl
 
 from lodeflow.config.sources import ItemSource, Products, Reading
+from lodeflow.errors import InputError, suggest
 from lodeflow.ingest import habits
 from lodeflow.ingest.cells import Cells
 from lodeflow.ingest.grid import Grid
 from lodeflow.ingest.readers import read_table
+from lodeflow.ingest.staging import stored_name
 from lodeflow.ingest.text import File
-from lodeflow.store.database import Database, parquet_scan, script
+from lodeflow.store.database import Database, identifier, parquet_scan, script
 
 NO_PRODUCTS = "CREATE TABLE products (key VARCHAR, label VARCHAR, hierarchy VARCHAR[])"
 
@@ -23,16 +25,24 @@ def read_products(file: File, products: Products) -> Grid:
 
 
 def spellings_table(
-    database: Database, source: ItemSource, lines: list[Path], products: File | None, folder: Path
+    database: Database,
+    source: ItemSource,
+    lines: list[Path],
+    extras: dict[str, str],
+    products: File | None,
+    folder: Path,
 ) -> tuple[pl.DataFrame, list[str]]:
     """The table of `sql/staging/spellings.sql`, and notes on it."""
+    scan = parquet_scan(lines, "union_by_name = true")
     if products and source.products:
         _load_products(database, source, source.products, products, folder)
+    elif source.hierarchy:
+        _find_hierarchy(database, source, scan, extras)
     else:
         database.execute(NO_PRODUCTS)
     query = script(
         "staging/spellings",
-        lines=parquet_scan(lines, "union_by_name = true"),
+        lines=scan,
         is_purchase="coalesce(quantity > 0, true)" if "quantity" in source.roles else "true",
     )
     parameters = {"case_sensitive": source.case_sensitive, "excluded": list(source.exclude_items)}
@@ -47,6 +57,18 @@ def spellings_table(
     if (excluded := items["is_excluded"].sum()) < len(source.exclude_items):
         notes.append(f"Only {excluded} of the {len(source.exclude_items)} exclude_items occur.")
     return table, notes
+
+
+def _find_hierarchy(
+    database: Database, source: ItemSource, lines: str, extras: dict[str, str]
+) -> None:
+    for level in source.hierarchy:
+        if stored_name(level) not in extras:
+            hint = suggest(level, extras.values())
+            raise InputError(f'hierarchy: there is no column "{level}" without a role. {hint}')
+    columns = ", ".join(identifier(stored_name(level)) for level in source.hierarchy)
+    query = script("staging/hierarchy", lines=lines, hierarchy=columns)
+    database.execute(query, {"case_sensitive": source.case_sensitive})
 
 
 def _load_products(

@@ -107,8 +107,10 @@ class _Load:
         products_file = products and File(
             self._depot.original(self._errand(products)), products.name
         )
-        spellings, item_notes = spellings_table(database, source, lines, products_file, folder)
         extras = {k: name for e in reversed(used) for k, name in e.part.extras.items()}
+        spellings, item_notes = spellings_table(
+            database, source, lines, extras, products_file, folder
+        )
         query = source_query(source, extras, has_positions=used[0].part.has_positions)
         filter_notes = _filter_notes(database, source, query, lines, spellings)
 

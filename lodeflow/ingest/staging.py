@@ -36,10 +36,15 @@ class Part(Record):
     last_time: datetime | None
 
 
+def stored_name(column: str) -> str:
+    """What the stored lines call a column without a role."""
+    return f"x_{key(column)}"
+
+
 def extras_of(grid: Grid, roles: Roles) -> dict[str, int]:
     """The stored name and the place of each column that no role takes over whole."""
     taken = {grid.place(names[0]) for names in roles.values() if len(names) == 1}
-    named = reversed([(f"x_{key(name)}", place) for place, name in enumerate(grid.names) if name])
+    named = reversed([(stored_name(name), place) for place, name in enumerate(grid.names) if name])
     return {stored: place for stored, place in sorted(dict(named).items()) if place not in taken}
 
 

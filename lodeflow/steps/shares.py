@@ -3,6 +3,7 @@
 import re
 
 from lodeflow.config.features import SHARE, FeaturesStep
+from lodeflow.config.sources import levels_in
 from lodeflow.errors import ConfigError, suggest
 from lodeflow.steps.job import Job
 from lodeflow.store.database import Database, identifier, literal, script
@@ -13,7 +14,7 @@ def with_shares(
 ) -> tuple[str, dict[str, str]]:
     """A query, and the category of each new column. The database has `features` and `cutoffs`."""
     source, plain = job.input.manifest.parameters, "FROM features ORDER BY as_of, entity"
-    levels = (source["products"] or {}).get("hierarchy") or [None]
+    levels = levels_in(source) or [""]
     if not (column := job.step.category or levels[0]) or not job.step.max_categories:
         return plain, {}
     if column.lower() not in map(str.lower, columns := database.columns(lines)):

@@ -14,11 +14,10 @@ def slices(source: Version, size: int, database: Database) -> list[str]:
     """Queries of at most `size` lines each, which together give the rows of `source.sql()`."""
     tables = source.manifest.tables
     # A file may lack columns that others have.
-    nothing = ", ".join(
-        f"NULL::{kind} AS {identifier(name)}" for name, kind in tables["lines"].columns.items()
-    )
+    nulls = (f"NULL::{kind} AS {identifier(n)}" for n, kind in tables["lines"].columns.items())
+    nothing = f"SELECT {', '.join(nulls)} WHERE false"
     return [
-        f"WITH lines AS NOT MATERIALIZED ({stretch} UNION ALL BY NAME SELECT {nothing} WHERE false), "
+        f"WITH lines AS NOT MATERIALIZED ({stretch} UNION ALL BY NAME {nothing}), "
         f"spellings AS NOT MATERIALIZED ({source.sql('spellings')}) "
         f"FROM (\n{tables[source.manifest.main_table].query}\n)"
         for stretch in _stretches([source.root / f for f in tables["lines"].files], size, database)

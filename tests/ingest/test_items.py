@@ -93,3 +93,19 @@ def test_a_condition_may_be_about_items_about_lines_or_both(shop, where, kept):
     shop.configure(columns={"basket": "b", "item": "i"}, where=where)
     shop.load("b,i,user\n1,tea,ann\n2,jam,tom\n3,jam,ann\n")
     assert shop.sql("SELECT basket FROM transactions ORDER BY ALL") == [(id,) for id in kept]
+
+
+def test_the_lines_own_columns_give_a_hierarchy_by_each_items_commonest_path(shop):
+    columns = {"basket": "b", "item": "i"}
+    shop.configure(columns=columns, hierarchy=["aisle", "Shelf name"])
+    lines = (
+        "1,tea,Drinks,Hot\n2,TEA,Drinks, Hot\n3,tea,Gifts,Boxes\n4,jam,,\n5,jam,,\n6,jam,Food,\n"
+    )
+    shop.load("b,i,Aisle,shelf_name\n" + lines)
+    assert shop.sql("SELECT item, hierarchy FROM items") == [
+        ("jam", ["Food", None]),
+        ("tea", ["Drinks", "Hot"]),
+    ]
+    shop.configure(columns=columns, hierarchy="Aisel")
+    with pytest.raises(lf.LodeflowError, match='Did you mean "Aisle"'):
+        shop.update()
