@@ -1,29 +1,49 @@
-"""Names for the arrays that kernels take, and two things that Numba does not name."""
+"""Names for the arrays that kernels take, and the small tools that kernels share."""
 
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from lodeflow.compiling import compiled
+from lodeflow.jit import inner
 
-F = TypeVar("F")
 Bools = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 Int32s = NDArray[np.int32]
 Int64s = NDArray[np.int64]
+Words = NDArray[np.uint64]
 
 if TYPE_CHECKING:
 
     def popcount(word: np.uint64) -> int: ...
-    def helper(function: F) -> F: ...
+    def lowest_bit(word: np.uint64) -> np.uint64: ...
 
 else:
-    # For small functions that allocate nothing. Counting references would cost more than they do.
-    helper = compiled(_nrt=False)
 
     @intrinsic
     def popcount(_context: Any, _word: Any) -> Any:
         return types.int64(types.uint64), lambda _, builder, __, args: builder.ctpop(args[0])
+
+    @intrinsic
+    def lowest_bit(_context: Any, _word: Any) -> Any:
+        def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+            return builder.cttz(args[0], cgutils.false_bit)
+
+        return types.uint64(types.uint64), emit
+
+
+@inner
+def sort(values: Int32s | Int64s) -> None:
+    """Shell's sort. Numba's own takes over a second to compile for each type."""
+    gap = len(values)
+    while gap > 1:
+        gap = gap * 3 // 8 | 1
+        for place in range(gap, len(values)):
+            value, free = values[place], place
+            while free >= gap and values[free - gap] > value:
+                values[free] = values[free - gap]
+                free -= gap
+            values[free] = value

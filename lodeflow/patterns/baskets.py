@@ -19,9 +19,8 @@ from lodeflow.patterns.itemset_kernel import (
     Tails,
     find_tails,
     mine_branches,
-    project,
 )
-from lodeflow.patterns.search import Output, Request
+from lodeflow.patterns.search import Request
 
 # The largest basket of each band. Past 8 items a band is a quarter wider than the one before.
 BAND_LIMITS = np.append(np.arange(1, 9), np.ceil(8 * 1.25 ** np.arange(1, 25)))
@@ -68,25 +67,18 @@ class Baskets(Partition):
     ) -> Int32s:
         """Like `mine`, but a path's tokens are in no order, and only results have a count."""
         codes = self.codes_of(vocabulary.items)
-        baskets, _ = self._index(codes, self._baskets_of_item)
-        spans = np.column_stack([baskets.starts[:-1], baskets.starts[1:]]).astype(np.int32)
-        starts, members = self._baskets_of_item
+        baskets = invert(self._baskets_of_item, codes, self.population, BLOCK)
+        index = baskets, self._baskets_of_item, codes
         limits = Limits(request.min_count, request.max_length, vocabulary.ancestors)
-
-        def mine_piece(piece: tuple[int, int], out: Output) -> int:
-            work, written = np.zeros((3, len(codes) + 1), np.int32), 0
-            for token in range(*piece):
-                own = spans[members[starts[codes[token]] : starts[codes[token] + 1]]]
-                projection = project(baskets.members, own, token, limits, work)
-                rest = Output(out.rows[written:], out.halt)
-                if (more := mine_closed(projection, (token, len(own)), limits, maximal, rest)) < 0:
-                    return more
-                written += more
-            return written
-
         # A result of many items needs a node for each.
         room = max(request.most, min(request.most * len(codes), 2 * search.MOST_PATTERNS))
-        return search.collect("itemsets", mine_piece, search.pieces_of(roots), request, room=room)
+        return search.collect(
+            "itemsets",
+            lambda piece, out: mine_closed(index, piece, limits, maximal, out),
+            search.pieces_of(roots),
+            request,
+            room=room,
+        )
 
     def tally(
         self, vocabulary: Vocabulary, nodes: Int32s, wanted: Bools, priced: Bools | None, bands: int

@@ -7,8 +7,10 @@ none, the same closed set lies in another branch, and this one ends.
 import numpy as np
 
 from lodeflow.compiling import compiled
-from lodeflow.patterns.arrays import popcount
-from lodeflow.patterns.itemset_kernel import Limits, Projection
+from lodeflow.jit import inner
+from lodeflow.patterns.arrays import Int64s, popcount
+from lodeflow.patterns.grouping import Groups
+from lodeflow.patterns.itemset_kernel import Limits, Projection, project
 from lodeflow.patterns.search import Output
 
 FIRST, NEXT, STOP, LENGTH = range(4)
@@ -16,6 +18,34 @@ FIRST, NEXT, STOP, LENGTH = range(4)
 
 @compiled()
 def mine_closed(
+    index: tuple[Groups, Groups, Int64s],
+    piece: tuple[int, int],
+    limits: Limits,
+    maximal: bool,
+    out: Output,
+) -> int:
+    """Write the results whose first token is in the range `piece`.
+
+    `index` has each basket's tokens, each item's baskets, and each token's item.
+    """
+    baskets, holders, codes = index
+    work, written = np.zeros((3, len(codes) + 1), np.int32), 0
+    for token in range(piece[0], piece[1]):
+        own = holders.members[holders.starts[codes[token]] : holders.starts[codes[token] + 1]]
+        spans = np.empty((len(own), 2), np.int32)
+        for row in range(len(own)):
+            spans[row, 0], spans[row, 1] = baskets.starts[own[row]], baskets.starts[own[row] + 1]
+        projection = project(baskets.members, spans, token, limits, work)
+        rest = Output(out.rows[written:], out.halt)
+        more = _mine_projection(projection, (token, len(own)), limits, maximal, rest)
+        if more < 0:
+            return more
+        written += more
+    return written
+
+
+@inner
+def _mine_projection(
     projection: Projection, root: tuple[int, int], limits: Limits, maximal: bool, out: Output
 ) -> int:
     """Write the results whose first item is `root`, a (token, count), as a trie.

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lodeflow.compiling import compiled
-from lodeflow.patterns.arrays import Int32s, Int64s, helper, popcount
+from lodeflow.jit import inner
+from lodeflow.patterns.arrays import Int32s, Int64s, popcount, sort
 from lodeflow.patterns.grouping import Groups
 from lodeflow.patterns.search import Output
 
@@ -44,12 +45,12 @@ class Limits(NamedTuple):
     ancestors: Int32s  # as in a Vocabulary; an item never shares an itemset with one of them
 
 
-@helper
+@inner
 def _are_related(ancestors: Int32s, one: int | np.int64, other: np.int64) -> bool:
     for place in range(ancestors.shape[1]):
         if ancestors[one, place] == other or ancestors[other, place] == one:
             return True
-    return bool(one == other)
+    return one == other
 
 
 @compiled()
@@ -87,11 +88,11 @@ def mine_branches(tails: Tails, piece: tuple[int, int], limits: Limits, out: Out
     return written
 
 
-@compiled()
+@inner
 def project(entries: Int32s, spans: Int32s, root: int, limits: Limits, work: Int32s) -> Projection:
     """Keep the items of `spans` that are frequent with the item `root`.
 
-    The first two rows of `work` are zeros between calls.
+    The first two rows of `work` are zeros between calls, and the third lends the tokens.
     """
     min_count, _, ancestors = limits
     tally, local_number, found = work[0], work[1], work[2]
@@ -119,8 +120,8 @@ def project(entries: Int32s, spans: Int32s, root: int, limits: Limits, work: Int
         if tally[item] == min_count and not _are_related(ancestors, root, np.int64(item)):
             found[frequent] = item
             frequent += 1
-    tokens = found[:frequent].copy()
-    tokens.sort()
+    tokens = found[:frequent]
+    sort(tokens)
     counts = np.empty(frequent, np.int32)
     for local in range(frequent):
         counts[local] = tally[tokens[local]]
@@ -145,7 +146,7 @@ def project(entries: Int32s, spans: Int32s, root: int, limits: Limits, work: Int
     return Projection(Groups(starts[: baskets + 1], members[:kept]), tokens, counts)
 
 
-@helper
+@inner
 def _screen(tails: Tails, item: int, min_count: int, together: Int32s, hopeful: Int64s) -> int:
     """List in `hopeful` the later items that are frequent with `item`, and return how many."""
     entries, starts, spans = tails
@@ -157,10 +158,10 @@ def _screen(tails: Tails, item: int, min_count: int, together: Int32s, hopeful: 
         hopeful[found] = later
         found += np.uint64(together[later] >= min_count)
         together[later] = 0
-    return int(np.int64(found))
+    return np.int64(found)
 
 
-@compiled()
+@inner
 def _mine_projection(projection: Projection, limits: Limits, out: Output, written: int) -> int:
     """Write every frequent subset of the projection's items, as extensions of one item."""
     starts, members = projection.baskets
@@ -177,10 +178,12 @@ def _mine_projection(projection: Projection, limits: Limits, out: Output, writte
     counts = np.empty(levels * items, np.int32)
     for item in range(items):
         tokens[item], counts[item] = projection.tokens[item], projection.counts[item]
-    bits[: items * words] = 0
+    for place in range(items * words):
+        bits[place] = 0
     pairs, opens = 0, np.zeros(len(members) + 1, np.uint8)
     for basket in range(baskets):
-        pairs += (starts[basket + 1] - starts[basket]) ** 2 // 2
+        size = starts[basket + 1] - starts[basket]
+        pairs += size * size // 2
         opens[starts[basket + 1]] = 1
     basket = 0
     for position in range(len(members) if baskets else 0):

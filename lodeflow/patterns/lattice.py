@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lodeflow.compiling import compiled
-from lodeflow.patterns.arrays import Bools, Int32s, Int64s, helper
+from lodeflow.jit import inner
+from lodeflow.patterns.arrays import Bools, Int32s, Int64s
 from lodeflow.patterns.lists import Lists
 from lodeflow.patterns.search import Output
 
@@ -49,8 +50,9 @@ def link(nodes: Int32s) -> Links:
         starts[place] += starts[place - 1]
     children = np.empty(len(nodes), np.int32)
     child_tokens = np.empty(len(nodes), np.int32)
-    roots = np.zeros(highest_token + 1, np.int32)
-    roots[:] = ABSENT
+    roots = np.empty(highest_token + 1, np.int32)
+    for token in range(len(roots)):
+        roots[token] = ABSENT
     for node in range(len(nodes)):
         place = starts[parents[node] + 2]
         starts[parents[node] + 2] += 1
@@ -60,10 +62,10 @@ def link(nodes: Int32s) -> Links:
     return Links(nodes, parents, starts, children, child_tokens, roots, deepest)
 
 
-@helper
+@inner
 def _child(links: Links, node: int, token: int | np.int64) -> int:
     if node < 0:
-        return int(links.roots[token]) if node == ROOT and token < len(links.roots) else ABSENT
+        return links.roots[token] if node == ROOT and token < len(links.roots) else ABSENT
     low = np.uint64(links.starts[np.uint64(node + 1)])
     size = np.uint64(links.starts[np.uint64(node + 2)]) - low
     if size == 0:
@@ -72,13 +74,13 @@ def _child(links: Links, node: int, token: int | np.int64) -> int:
         half = size >> np.uint64(1)
         low += half * np.uint64(links.child_tokens[low + half] <= token)
         size -= half
-    return int(links.children[low]) if links.child_tokens[low] == token else ABSENT
+    return links.children[low] if links.child_tokens[low] == token else ABSENT
 
 
-@helper
+@inner
 def _read_path(links: Links, node: int | np.int64, tokens: Int64s, prefixes: Int64s) -> int:
     """Write a node's tokens, and the nodes of its prefixes from the empty one on."""
-    length = int(links.nodes[node, 0])
+    length: int = links.nodes[node, 0] + 0  # as a 64-bit number
     prefixes[0] = ROOT
     for place in range(length - 1, -1, -1):
         tokens[place], prefixes[place + 1] = links.nodes[node, 1], node

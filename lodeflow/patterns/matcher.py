@@ -2,14 +2,14 @@
 
 import time
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from lodeflow.config.mining import LARGEST_COUNT
 from lodeflow.errors import BudgetError
-from lodeflow.patterns import lattice, search
+from lodeflow.patterns import bitmaps, lattice, search
 from lodeflow.patterns import plain_sequence_kernel as plain
 from lodeflow.patterns import sequence_kernel as kernel
 from lodeflow.patterns.arrays import Int32s
@@ -38,53 +38,36 @@ class Matcher:
         self._moments = np.arange(len(timeline.entity), dtype=np.int32)
         self._firsts = self._moments[np.diff(timeline.entity, prepend=np.int32(-1)) != 0]
         self._ends = np.append(self._firsts, len(self._moments))[1:]
-        self._joins = len(timeline.items) > len(self._moments) or not self._is_next(
-            timeline.past_window
-        )
-        has_max_gap = not np.array_equal(timeline.past_max_gap[self._firsts], self._ends)
-        self._earliest_suffices = not (self._joins or has_max_gap)
+        self._has_window = not self._is_next(timeline.past_window)
+        self._joins = len(timeline.items) > len(self._moments) or self._has_window
+        self._has_max_gap = not np.array_equal(timeline.past_max_gap[self._firsts], self._ends)
 
     def mine(self, request: Request, max_size: int) -> Int32s:
         """The trie of the frequent patterns."""
-        is_plain = self._earliest_suffices and self._is_next(self._timeline.after_min_gap)
         limits = self._limits(request.min_count, request.max_length, max_size)
-        if is_plain and np.all(
-            np.diff((root := self._whole_sequences()).starts) >= request.min_count
-        ):
-            longest = min(request.max_length, max_size)
+        first_items, mine_piece = self._miner(limits)
 
-            def mine_piece(piece: tuple[int, int], out: Output) -> int:
-                return _checked(plain.mine_branches(root, piece, request.min_count, longest, out))
+        def checked(piece: tuple[int, int], out: Output) -> int:
+            if (written := mine_piece(piece, out)) == kernel.TOO_LONG:
+                raise BudgetError(f"Some patterns have more than {kernel.LONGEST} items.")
+            return written
 
-            first_items = self._item_count
-        else:
-            roots = self._roots(Wish(-1, request.min_count, NONE, True))
-
-            def mine_piece(piece: tuple[int, int], out: Output) -> int:
-                return _checked(kernel.mine_branches(self._timeline, roots, piece, limits, out))
-
-            first_items = len(roots[1].items)
-        pieces = search.pieces_of(first_items)
-        return search.collect(
-            "sequences", mine_piece, pieces, request, is_past=partial(self._is_past, limits)
-        )
+        pieces, is_past = search.pieces_of(first_items), partial(self._is_past, limits)
+        return search.collect("sequences", checked, pieces, request, is_past=is_past)
 
     def add_matches(self, links: lattice.Links, findings: Findings) -> None:
         """Add to `findings` the entities that contain each pattern of a trie."""
         first_items = links.child_tokens[: links.starts[1]]
-        roots = self._roots(Wish(-1, 1, first_items, True))
-        limits = self._limits(1, LARGEST_COUNT, LARGEST_COUNT)
-        # Without joins a match stands for a whole range of starts, in which items do not coincide.
-        if np.any(links.child_tokens >= self._item_count) and self._earliest_suffices:
-            limits = limits._replace(earliest_suffices=False)
-            roots = self._roots(Wish(-1, 1, first_items, True), as_ranges=False)
+        joins = self._joins or bool(np.any(links.child_tokens >= self._item_count))
+        limits = self._limits(1, LARGEST_COUNT, LARGEST_COUNT)._replace(joins=joins)
         with search.halt_flag() as halt:
-            search.for_each(
-                lambda piece: kernel.count_branches(
-                    self._timeline, roots, piece, limits, (links, findings, halt)
-                ),
-                search.pieces_of(len(first_items)),
-            )
+            guide = links, findings, halt
+            if self._bitmaps:
+                count = partial(self._bitmaps.count, limits, guide)
+            else:
+                roots = self._roots(Wish(-1, 1, first_items, True), limits)
+                count = partial(kernel.count_branches, self._timeline, roots, limits, guide)
+            search.for_each(count, search.pieces_of(len(first_items)))
 
     def entities_with(self, pattern: Sequence[Sequence[int]]) -> Int32s:
         """The entities that contain one pattern, given as elements of tokens."""
@@ -103,11 +86,30 @@ class Matcher:
 
     def _limits(self, min_count: int, max_length: int, max_size: int) -> kernel.Limits:
         return kernel.Limits(
-            min_count, max_length, max_size, self._ancestors, self._joins, self._earliest_suffices
+            min_count, max_length, max_size, self._ancestors, self._joins, self._has_max_gap
         )
 
-    def _whole_sequences(self) -> plain.Suffixes:
-        return plain.whole_sequences(self._timeline.items, self._ends, self._item_count)
+    @cached_property
+    def _bitmaps(self) -> bitmaps.Bitmaps | None:
+        timeline, items = self._timeline, self._item_count
+        if self._has_window or not bitmaps.are_worthwhile(timeline, len(self._firsts), items):
+            return None
+        return bitmaps.Bitmaps(timeline, self._firsts, items)
+
+    def _miner(self, limits: kernel.Limits) -> tuple[int, search.Kernel]:
+        """The number of first items, and the fastest kernel that can mine a range of them."""
+        timeline = self._timeline
+        if not (limits.joins or limits.has_max_gap) and self._is_next(timeline.after_min_gap):
+            root = plain.whole_sequences(timeline.items, self._ends, self._item_count)
+            if np.all(np.diff(root.starts) >= limits.min_count):
+                longest = min(limits.max_length, limits.max_size)
+                return self._item_count, partial(
+                    plain.mine_branches, root, limits.min_count, longest
+                )
+        if self._bitmaps:
+            return self._item_count, partial(self._bitmaps.mine, limits)
+        roots = self._roots(Wish(-1, limits.min_count, NONE, True), limits)
+        return len(roots[1].items), partial(kernel.mine_branches, timeline, roots, limits)
 
     def _openings(self, *, as_ranges: bool) -> Int32s:
         """The empty matches of a first element."""
@@ -115,8 +117,8 @@ class Matcher:
             return np.column_stack([self._firsts, self._firsts, self._ends.astype(np.int32)])
         return np.column_stack([self._moments, self._moments, self._timeline.past_window])
 
-    def _roots(self, wish: Wish, *, as_ranges: bool = True) -> tuple[Int32s, Extensions]:
-        matches = self._openings(as_ranges=as_ranges and self._earliest_suffices)
+    def _roots(self, wish: Wish, limits: kernel.Limits) -> tuple[Int32s, Extensions]:
+        matches = self._openings(as_ranges=kernel.earliest_suffices(limits))
         return matches, kernel.extend(
             self._timeline, matches, wish, kernel.new_tally(self._item_count)
         )
@@ -133,7 +135,7 @@ class Matcher:
         """
         random, tally = np.random.default_rng(0), kernel.new_tally(self._item_count)
         families = [
-            _Family(*self._roots(Wish(-1, limits.min_count, NONE, True)), weight=1.0, size=1)
+            _Family(*self._roots(Wish(-1, limits.min_count, NONE, True), limits), weight=1.0, size=1)
         ]
         total, deadline = 0.0, time.monotonic() + SAMPLE_SECONDS
         for _ in range(min(limits.max_length, kernel.LONGEST)):
@@ -153,7 +155,7 @@ class Matcher:
                 matches = self._grown(family.matches, family.found, index)
                 ways = [(matches, int(family.found.items[index]), family.size)] * limits.joins
                 if family.size < limits.max_size:
-                    opened = kernel.open_element(self._timeline, matches, limits.earliest_suffices)
+                    opened = kernel.open_element(self._timeline, matches, kernel.earliest_suffices(limits))
                     ways.append((opened, -1, family.size + 1))
                 for base, floor, size in ways:
                     found = kernel.extend(
@@ -161,9 +163,3 @@ class Matcher:
                     )
                     families.append(_Family(base, found, weight, size))
         return total > most
-
-
-def _checked(written: int) -> int:
-    if written == kernel.TOO_LONG:
-        raise BudgetError(f"Some patterns have more than {kernel.LONGEST} items.")
-    return written

@@ -64,7 +64,7 @@ def _index(entries: Int32s, ends: Int64s, tokens: Int32s, starts: Int64s) -> Suf
 
 @compiled()
 def mine_branches(
-    root: Suffixes, piece: tuple[int, int], min_count: int, max_length: int, out: Output
+    root: Suffixes, min_count: int, max_length: int, piece: tuple[int, int], out: Output
 ) -> int:
     """Write the trie of the patterns whose first item is in the range `piece`."""
     rows, halt = out

@@ -37,6 +37,9 @@ class Output(NamedTuple):
     halt: Bools
 
 
+Kernel = Callable[[tuple[int, int], Output], int]  # it does the range (first, stop) of a search
+
+
 class Request(NamedTuple):
     """The numbers of one attempt at mining."""
 
@@ -75,8 +78,8 @@ def for_each(work: Callable[[Piece], object], pieces: Sequence[Piece]) -> None:
 
 def collect(
     noun: str,
-    kernel: Callable[[Piece, Output], int],
-    pieces: Sequence[Piece],
+    kernel: Kernel,
+    pieces: Sequence[tuple[int, int]],
     request: Request,
     *,
     room: int | None = None,
@@ -102,6 +105,8 @@ def collect(
             found.append(int(np.count_nonzero(results[place][:, 2])) if room else written)
 
     with halt_flag() as halt:
+        if is_past:  # so that the wait for the compiler does not count against the search
+            kernel((0, 0), Output(np.empty((0, 3), np.int32), halt))
         pending = {threads.pool().submit(work) for _ in range(threads.thread_count())}
         began = time.monotonic()
         while pending:

@@ -13,7 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lodeflow.compiling import compiled
-from lodeflow.patterns.arrays import Bools, Int32s, Int64s
+from lodeflow.jit import inner
+from lodeflow.patterns.arrays import Bools, Int32s, Int64s, sort
 from lodeflow.patterns.lattice import Links
 from lodeflow.patterns.search import Output
 
@@ -41,7 +42,7 @@ class Limits(NamedTuple):
     max_size: int
     ancestors: Int32s  # as in a Vocabulary; an item never shares an element with one of them
     joins: bool  # an element can hold several items
-    earliest_suffices: bool  # no joins and no max_gap, so a later match never reaches further
+    has_max_gap: bool
 
 
 class Wish(NamedTuple):
@@ -95,7 +96,23 @@ def first_beyond(entity: Int32s, times: Int64s, span: np.uint64) -> Int32s:
     return beyond
 
 
-@compiled()
+@inner
+def earliest_suffices(limits: Limits) -> bool:
+    """Whether a later match never reaches further, so that one stands for a range of starts."""
+    return not (limits.joins or limits.has_max_gap)
+
+
+@inner
+def is_restated(ancestors: Int32s, path: Int64s, opens: int, last: int) -> bool:
+    """Whether the element `path[opens:last + 1]` ends in a relative of one of its other items."""
+    for earlier in path[opens:last]:
+        for place in range(ancestors.shape[1]):
+            if ancestors[path[last], place] == earlier or ancestors[earlier, place] == path[last]:
+                return True
+    return False
+
+
+@inner
 def new_tally(item_count: int) -> Tally:
     return Tally(
         np.zeros(item_count, np.int32),
@@ -155,7 +172,7 @@ def extend(timeline: Timeline, matches: Int32s, wish: Wish, tally: Tally) -> Ext
     kept = given
     if not len(given):
         kept = touched[:frequent].copy()
-        kept.sort()
+        sort(kept)
     frequent = len(kept)
     counts = np.empty(frequent, np.int32)
     bounds = np.zeros(frequent + 1, np.int64)
@@ -242,8 +259,8 @@ def open_element(timeline: Timeline, matches: Int32s, as_ranges: bool) -> Int32s
 def mine_branches(
     timeline: Timeline,
     roots: tuple[Int32s, Extensions],
-    piece: tuple[int, int],
     limits: Limits,
+    piece: tuple[int, int],
     out: Output,
 ) -> int:
     """Write the trie of the patterns whose first item is in the range `piece` of `roots`."""
@@ -260,14 +277,7 @@ def mine_branches(
             continue
         pending.append((parent, extensions, index + 1, stop, depth, size, opens))
         item = path[depth] = extensions.items[index]
-        is_restated = False
-        for earlier in range(opens, depth):
-            for place in range(ancestors.shape[1]):
-                is_restated |= (
-                    ancestors[item, place] == path[earlier]
-                    or ancestors[path[earlier], place] == item
-                )
-        if is_restated:
+        if is_restated(ancestors, path, opens, depth):
             continue
         if written == len(out.rows) or out.halt[0]:
             return -1
@@ -289,7 +299,7 @@ def mine_branches(
             )
             pending.append((matches, found, 0, len(found.items), depth + 1, size, opens))
         if size < limits.max_size:
-            opened = open_element(timeline, matches, limits.earliest_suffices or not goes_on)
+            opened = open_element(timeline, matches, not goes_on or earliest_suffices(limits))
             found = extend(
                 timeline, opened, Wish(np.int64(-1), limits.min_count, none, goes_on), tally
             )
@@ -301,9 +311,9 @@ def mine_branches(
 def count_branches(
     timeline: Timeline,
     roots: tuple[Int32s, Extensions],
-    piece: tuple[int, int],
     limits: Limits,
     guide: tuple[Links, Findings, Bools],
+    piece: tuple[int, int],
 ) -> None:
     """Match the patterns of a trie whose first items are the range `piece` of `roots`."""
     links, findings, halt = guide
@@ -344,7 +354,7 @@ def count_branches(
             )
             pending.append((matches, found, 0, end - middle, middle, before))
         if first < middle:
-            opened = open_element(timeline, matches, limits.earliest_suffices or not goes_on)
+            opened = open_element(timeline, matches, not goes_on or earliest_suffices(limits))
             given = links.child_tokens[first:middle]
             found = extend(
                 timeline,
@@ -355,7 +365,7 @@ def count_branches(
             pending.append((opened, found, 0, middle - first, first, matches))
 
 
-@compiled()
+@inner
 def _note_waits(
     timeline: Timeline, before: Int32s, matches: Int32s, waits: Int64s, cursor: int
 ) -> int:

@@ -8,10 +8,9 @@ from numpy.typing import NDArray
 
 from lodeflow import threads
 from lodeflow.compiling import compiled
-from lodeflow.patterns.arrays import Int64s
+from lodeflow.patterns.arrays import Int64s, Words
 
 Codes = NDArray[np.uint32]
-Words = NDArray[np.uint64]
 
 
 class Lexicon(NamedTuple):

@@ -11,7 +11,7 @@ from lodeflow import progress, resources, threads
 from lodeflow.compiling import compiled
 from lodeflow.config.mining import LARGEST_COUNT
 from lodeflow.patterns import lattice, search, trie
-from lodeflow.patterns.arrays import Bools, Floats, Int32s, Int64s
+from lodeflow.patterns.arrays import Bools, Floats, Int32s, Int64s, sort
 from lodeflow.patterns.dataset import Dataset, Vocabulary
 from lodeflow.patterns.histories import Histories
 from lodeflow.patterns.matcher import Matcher
@@ -86,18 +86,23 @@ def _timed(matcher: Matcher, nodes: Int32s, timed: Bools, most: Int32s, pace: _P
     matcher.add_matches(lattice.link(nodes[kept]), findings)
     spans = np.column_stack([np.flatnonzero(timed), starts, cursors[timed[kept]]])
     pieces = threads.pool().map(
-        lambda piece: _bars_of(findings.waits, spans[slice(*piece)], pace.step, pace.values),
+        lambda piece: _bars_of(findings.waits, spans[slice(*piece)], pace),
         search.pieces_of(len(spans)),
     )
     return np.concatenate(list(pieces))
 
 
-@compiled()
-def _bars_of(waits: Int64s, spans: Int64s, step: int, values: int) -> Int64s:
+def _bars_of(waits: Int64s, spans: Int64s, pace: _Pace) -> Int64s:
     """The histograms of the spans (node, first, stop) of `waits`."""
-    bars, used = np.empty((np.minimum(spans[:, 2] - spans[:, 1], values).sum(), 3), np.int64), 0
-    for node, first, stop in spans:
-        own = waits[first:stop]
+    bars = np.empty((np.minimum(spans[:, 2] - spans[:, 1], pace.values).sum(), 3), np.int64)
+    return bars[: _write_bars(waits, spans, pace.step, pace.values, bars)]
+
+
+@compiled()
+def _write_bars(waits: Int64s, spans: Int64s, step: int, values: int, bars: Int64s) -> int:
+    used = 0
+    for span in range(len(spans)):
+        node, own = spans[span, 0], waits[spans[span, 1] : spans[span, 2]]
         if values <= FEW_VALUES_PER_WAIT * len(own):
             entities = np.zeros(values, np.int32)
             for wait in own:
@@ -108,13 +113,13 @@ def _bars_of(waits: Int64s, spans: Int64s, step: int, values: int) -> Int64s:
                     bars[used, ENTITIES] = entities[value]
                     used += 1
         else:
-            own.sort()
-            for place, wait in enumerate(own):
-                if not place or wait != own[place - 1]:
-                    bars[used, NODE], bars[used, WAIT], bars[used, ENTITIES] = node, wait, 0
+            sort(own)
+            for place in range(len(own)):
+                if not place or own[place] != own[place - 1]:
+                    bars[used, NODE], bars[used, WAIT], bars[used, ENTITIES] = node, own[place], 0
                     used += 1
                 bars[used - 1, ENTITIES] += 1
-    return bars[:used]
+    return used
 
 
 @compiled()
