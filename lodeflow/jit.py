@@ -30,13 +30,27 @@ IDLE_PASSES = (
     untyped_passes.LiteralPropagationSubPipelinePass,
     typed_passes.InlineOverloads,
     typed_passes.NopythonRewrites,
+    typed_passes.AnnotateTypes,
 )
+RELEASING_PASSES = (typed_passes.IRLegalization,)  # it marks where each variable dies
 
 
 class _KernelLibrary(JITCodeLibrary):
+    counts_references = True  # then early passes serve to drop the counts that cancel out
+
     def _optimize_functions(self, module: Any) -> None:
-        """The passes over the whole module do the same again."""
         module.data_layout = self.codegen._data_layout
+        for function in module.functions if self.counts_references else ():
+            if not function.is_declaration:
+                passes, builder = self.codegen._function_pass_manager()
+                passes.run(function, builder)
+
+    def _optimize_final_module(self) -> None:
+        if self.counts_references:
+            super()._optimize_final_module()
+        else:
+            passes, builder = self.codegen._module_pass_manager()
+            passes.run(self._final_module, builder)
 
 
 class _HelperLibrary(_KernelLibrary):
@@ -55,9 +69,11 @@ class KernelCompiler(compiler.CompilerBase):
     def define_pipelines(self) -> list[PassManager]:
         state = self.state
         state.library = self.library_class(state.targetctx.codegen(), state.func_id.func_qualname)
+        state.library.counts_references = state.flags.nrt
         state.library.enable_object_caching()
         passes = compiler.DefaultPassBuilder.define_nopython_pipeline(state)
-        passes.passes = [step for step in passes.passes if step[0] not in IDLE_PASSES]
+        idle = IDLE_PASSES + (() if state.flags.nrt else RELEASING_PASSES)
+        passes.passes = [step for step in passes.passes if step[0] not in idle]
         return [passes]
 
     def compile_extra(self, function: Any) -> Any:
@@ -73,12 +89,18 @@ class KernelCompiler(compiler.CompilerBase):
 
 class _HelperCompiler(KernelCompiler):
     library_class = _HelperLibrary
+    is_inlined = False
 
     def define_pipelines(self) -> list[PassManager]:
         # Only now, so that it shares with its caller what Numba has compiled of `min` and `int`.
         flags = self.state.flags
-        flags.no_compile = flags.no_cpython_wrapper = flags.forceinline = True
+        flags.no_compile = flags.no_cpython_wrapper = True
+        flags.forceinline = self.is_inlined
         return super().define_pipelines()
+
+
+class _InnerCompiler(_HelperCompiler):
+    is_inlined = True
 
 
 def inner(helper: F) -> F:
@@ -86,6 +108,15 @@ def inner(helper: F) -> F:
 
     Unlike `inline="always"`, it is translated once for all its calls. Arguments go by position.
     """
+    return _register(helper, _InnerCompiler)
+
+
+def outlined(helper: F) -> F:
+    """Like `inner`, for a long helper with several calls, which LLVM need not copy to each."""
+    return _register(helper, _HelperCompiler)
+
+
+def _register(helper: F, pipeline: type[KernelCompiler]) -> F:
     results: dict[Any, Any] = {}
 
     def compiled_for(kinds: tuple[Any, ...]) -> Any:
@@ -93,7 +124,7 @@ def inner(helper: F) -> F:
         if (key := (kinds, flags.summary())) not in results:
             contexts = cpu_target.typing_context, cpu_target.target_context
             results[key] = compiler.compile_extra(
-                *contexts, helper, kinds, None, flags.copy(), {}, pipeline_class=_HelperCompiler
+                *contexts, helper, kinds, None, flags.copy(), {}, pipeline_class=pipeline
             )
         return results[key]
 

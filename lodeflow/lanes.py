@@ -7,13 +7,13 @@ import math
 import operator
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from lodeflow.compiling import compiled
 
@@ -27,18 +27,12 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 def lean(kernel: F) -> F:
     """Compile a kernel that allocates nothing, and so need not count references in its loops."""
-    return compiled(error_model="numpy", _nrt=False)(kernel)
+    return compiled(_nrt=False)(kernel)
 
 
-def allocating(kernel: F) -> F:
-    """Compile a kernel that makes its own scratch arrays."""
-    return compiled(error_model="numpy", no_cfunc_wrapper=True)(kernel)
-
-
-def inner(helper: F) -> F:
-    """Compile a lean helper that only kernels call. Python cannot, which halves its compilation."""
-    options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return cast("F", njit(error_model="numpy", **options)(helper))
+def summing(kernel: F) -> F:
+    """Like `lean`, with the freedom to reorder sums, which lets them run in vectors."""
+    return compiled(_nrt=False, fastmath={"reassoc", "contract"})(kernel)
 
 
 class LanesType(types.Type):
@@ -245,13 +239,16 @@ def _first_lane(_: Any, bits: Any) -> Any:
 
 def _define(symbol: Callable[..., Any], instruction: str) -> None:
     emit = getattr(ir.IRBuilder, instruction)
-    apply: Any = intrinsic(lambda _, left, right: _lanewise(emit, left, right))
 
-    @overload(symbol, strict=False)
-    def _(left: Any, right: Any) -> Any:
-        if isinstance(left, LanesType) or isinstance(right, LanesType):
-            return lambda left, right: apply(left, right)
-        return None
+    def result(left: Any, right: Any) -> Any:
+        return next((kind for kind in (left, right) if isinstance(kind, LanesType)), None)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _lanewise(emit, *signature.args)[1](context, builder, signature, values)
+
+    type_callable(symbol)(lambda _: result)
+    lower_builtin(symbol, LanesType, types.Any)(generate)
+    lower_builtin(symbol, types.Number, LanesType)(generate)
 
 
 _define(operator.add, "fadd")

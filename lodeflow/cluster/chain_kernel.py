@@ -7,9 +7,9 @@ merges since only when it is read again. So the table is walked along its lines,
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
 from lodeflow.cluster.arrays import Bools, Floats, Ints
+from lodeflow.jit import inner
 from lodeflow.lanes import (
     WIDTH,
     filled,
@@ -96,7 +96,7 @@ def advance(clusters: Clusters, table: Table, search: Search, goal: int) -> None
     counts[0], counts[1], counts[2] = done, used, length
 
 
-@lean
+@inner
 def _catch_up(table: Table, search: Search, line: int, size: float, done: int) -> None:
     """Tell a line of the first `done` merges. `size` is that of its owner."""
     distances = table.distances[line]
@@ -117,7 +117,7 @@ def repack(table: Table, search: Search, sizes: Floats, places: Ints) -> None:
             table.distances[line, new] = table.distances[line, np.uint64(places[new])]
 
 
-@njit(inline="always")
+@inner
 def _update(one: Any, two: Any, size: Any, facts: Floats, method: int) -> Any:
     """The distance of clusters of some size to a merged one, from those to its two parts."""
     height, first_size, second_size = facts[0], facts[1], facts[2]
@@ -131,7 +131,7 @@ def _update(one: Any, two: Any, size: Any, facts: Floats, method: int) -> Any:
     return weighted / (size + (first_size + second_size))
 
 
-@lean
+@inner
 def _measure(
     clusters: Clusters, table: Table, search: Search, wanted: int, used: int, done: int
 ) -> int:
@@ -158,7 +158,7 @@ def _measure(
     return used
 
 
-@njit(inline="always")
+@inner
 def _from_points(panels: Floats, table: Table, lines: Ints) -> None:
     width, stride = panels.shape[1], table.distances.shape[1]
     for panel in range(len(panels)):
@@ -180,7 +180,7 @@ def _from_points(panels: Floats, table: Table, lines: Ints) -> None:
             store(table.distances, second * stride + panel * WIDTH, root(two))
 
 
-@njit(inline="always")
+@inner
 def _from_matrix(clusters: Clusters, table: Table, search: Search, lines: Ints) -> None:
     members, rows = clusters.members, len(search.pairs) + 1
     for other in range(len(members)):
@@ -192,7 +192,7 @@ def _from_matrix(clusters: Clusters, table: Table, search: Search, lines: Ints) 
             table.distances[line, other] = value * value if search.method == WARD else value
 
 
-@njit(inline="always")
+@inner
 def _argmin(distances: Floats, count: int) -> int:
     least, starts = filled(np.inf), filled(0.0)
     for start in range(0, count, WIDTH):

@@ -36,7 +36,7 @@ def dbscan(points: Floats, eps: float, min_samples: int, weights: Floats | None 
     is_core = neighbours >= min_samples
 
     roots = _connect(tree, reach, is_core)
-    firsts = kernel.first_rows(roots, tree.rows)
+    kernel.flatten(roots, firsts := tree.rows.copy())
     heads = np.flatnonzero(is_core & (roots == np.arange(count)))
     # Ranks run against the labels, so that the greatest is the lowest label and 0 is none.
     ranks = np.zeros(count)
@@ -91,7 +91,7 @@ def _reach(tree: Tree, eps: float) -> kernel.Reach:
                 row[:count] = (column[:count] - low) / eps
             error = (2 * extent + width + 8) * 2.0**-23
             return kernel.Reach(eps * eps, sketch, (1 - error) ** 2, (1 + error) ** 2)
-    return kernel.Reach(eps * eps, np.empty((0, 0), np.float32), 0.0, 0.0)
+    return kernel.Reach(eps * eps, None, 0.0, 0.0)
 
 
 def _gather(tree: Tree, activity: str, reach: kernel.Reach, tally: kernel.Tally) -> None:

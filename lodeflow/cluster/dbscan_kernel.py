@@ -7,11 +7,11 @@ exactly `eps`.
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
 from lodeflow.cluster.arrays import Bools, Floats, Ints, Singles
+from lodeflow.cluster.merges import root_of
 from lodeflow.cluster.tree import Tree
-from lodeflow.compiling import compiled
+from lodeflow.jit import inner
 from lodeflow.lanes import WIDTH, at_most, filled, first_lane, lean, load, multiply_add
 
 NO_CORES, MIXED = -1, -2
@@ -22,7 +22,7 @@ class Reach(NamedTuple):
     """The squared radius. Wide tables have a float32 sketch too, which settles most pairs."""
 
     limit: float
-    sketch: Singles  # like a tree's columns, in units of the radius; or no columns
+    sketch: Singles | None  # like a tree's columns, in units of the radius
     surely: float  # a sketched square up to this is within the limit
     possibly: float  # and one above this is not
 
@@ -42,21 +42,11 @@ class Tally(NamedTuple):
     adds: bool  # or else keeps the greatest
 
 
-@njit(inline="always")
+@inner
 def _within(columns: Floats, reach: Reach, slot: int, start: int, stop: int) -> Any:
     """A bit for each of up to SPAN slots from `start` that lies within reach of `slot`."""
-    sketch, count, origin = reach.sketch, min(stop - start, SPAN), np.uint64(slot)
-    bits, doubtful = 0, -1
-    if len(sketch):
-        one = two = three = four = filled(np.float32(0))
-        for column in range(len(sketch)):
-            offset, value = column * sketch.shape[1] + start, sketch[column, origin]
-            one = _add_square(one, load(sketch, offset) - value)
-            two = _add_square(two, load(sketch, offset + WIDTH) - value)
-            three = _add_square(three, load(sketch, offset + 2 * WIDTH) - value)
-            four = _add_square(four, load(sketch, offset + 3 * WIDTH) - value)
-        bits = _bits(one, two, three, four, reach.surely)
-        doubtful = _bits(one, two, three, four, reach.possibly) & ~bits
+    count, origin = min(stop - start, SPAN), np.uint64(slot)
+    bits, doubtful = _sketched(reach.sketch, reach.surely, reach.possibly, origin, start)
     for shift in range(0, count if doubtful else 0, WIDTH):
         squares = filled(0.0)
         for column in range(len(columns)):
@@ -68,40 +58,60 @@ def _within(columns: Floats, reach: Reach, slot: int, start: int, stop: int) -> 
     return bits if count == SPAN else bits & ((1 << count) - 1)
 
 
-@njit
+@inner
+def _sketched(
+    sketch: Singles | None, surely: float, possibly: float, slot: Any, start: int
+) -> tuple[int, int]:
+    """The bits of the slots that are surely within reach, and of those in doubt."""
+    if sketch is None:
+        return 0, -1
+    one = two = three = four = filled(np.float32(0))
+    for column in range(len(sketch)):
+        offset, value = column * sketch.shape[1] + start, sketch[column, slot]
+        one = _add_square(one, load(sketch, offset) - value)
+        two = _add_square(two, load(sketch, offset + WIDTH) - value)
+        three = _add_square(three, load(sketch, offset + 2 * WIDTH) - value)
+        four = _add_square(four, load(sketch, offset + 3 * WIDTH) - value)
+    bits = _bits(one, two, three, four, surely)
+    return bits, _bits(one, two, three, four, possibly) & ~bits
+
+
+@inner
 def _add_square(total: Any, gaps: Any) -> Any:
     return multiply_add(gaps, gaps, total)
 
 
-@njit
+@inner
 def _bits(one: Any, two: Any, three: Any, four: Any, limit: float) -> Any:
     low = at_most(one, limit) | at_most(two, limit) << WIDTH
     return low | (at_most(three, limit) | at_most(four, limit) << WIDTH) << 2 * WIDTH
 
 
-@njit(inline="always")
+@inner
 def _box_gap(lows: Floats, highs: Floats, first: int, second: int) -> float:
     one, two, square = np.uint64(first), np.uint64(second), 0.0
     for column in range(lows.shape[1]):
         gap = max(lows[one, column] - highs[two, column], lows[two, column] - highs[one, column])
-        square += max(gap, 0.0) ** 2
+        square += max(gap, 0.0) * gap
     return square
 
 
-@njit(inline="always")
+@inner
 def _point_gap(columns: Floats, lows: Floats, highs: Floats, slot: int, node: int) -> float:
     box, square = np.uint64(node), 0.0
     for column in range(len(columns)):
         value = columns[column, np.uint64(slot)]
-        square += (value - min(max(value, lows[box, column]), highs[box, column])) ** 2
+        gap = value - min(max(value, lows[box, column]), highs[box, column])
+        square += gap * gap
     return square
 
 
-@njit(inline="always")
+@inner
 def _diameter(lows: Floats, highs: Floats, node: int) -> float:
     square = 0.0
     for column in range(lows.shape[1]):
-        square += (highs[node, column] - lows[node, column]) ** 2
+        side = highs[node, column] - lows[node, column]
+        square += side * side
     return square
 
 
@@ -157,31 +167,23 @@ def gather(tree: Tree, reach: Reach, tally: Tally, leaves: Ints, pending: Ints) 
             node += 1
 
 
-@njit(inline="always")
-def _find(roots: Ints, slot: Any) -> Any:
-    while roots[np.uint64(slot)] != slot:
-        roots[np.uint64(slot)] = roots[np.uint64(roots[np.uint64(slot)])]
-        slot = roots[np.uint64(slot)]
-    return slot
-
-
-@lean
+@inner
 def _leaf_witness(is_core: Bools, roots: Ints, first: int, stop: int) -> int:
     witness = NO_CORES
     for slot in range(first, stop):
         if is_core[slot]:
-            root = _find(roots, slot)
+            root = root_of(roots, slot)
             if witness >= 0 and root != witness:
                 return MIXED
             witness = root
     return witness
 
 
-@njit(inline="always")
+@inner
 def _common_witness(roots: Ints, one: int, two: int) -> int:
-    if NO_CORES in (one, two):
+    if one == NO_CORES or two == NO_CORES:
         return two if one == NO_CORES else one
-    return one if min(one, two) >= 0 and _find(roots, one) == _find(roots, two) else MIXED
+    return one if min(one, two) >= 0 and root_of(roots, one) == root_of(roots, two) else MIXED
 
 
 @lean
@@ -218,7 +220,8 @@ def connect(
                     depth += 1
                 continue
             if one != two and (
-                NO_CORES in (witnesses[one], witnesses[two])
+                witnesses[one] == NO_CORES
+                or witnesses[two] == NO_CORES
                 or _common_witness(roots, witnesses[one], witnesses[two]) >= 0
                 or _box_gap(lows, highs, one, two) > limit
             ):
@@ -239,18 +242,18 @@ def connect(
             for slot in range(firsts[one], stops[one]):
                 if not is_core[slot] or _point_gap(columns, lows, highs, slot, two) > limit:
                     continue
-                root, start = _find(roots, slot), slot + 1 if one == two else firsts[two]
-                while start < stop and not (is_whole and root == _find(roots, witnesses[two])):
+                root, start = root_of(roots, slot), slot + 1 if one == two else firsts[two]
+                while start < stop and not (is_whole and root == root_of(roots, witnesses[two])):
                     bits = _within(columns, reach, slot, start, stop)
                     while bits:
                         other = start + first_lane(bits)
                         bits &= bits - 1
                         if is_core[np.uint64(other)]:
-                            other = _find(roots, other)
+                            other = root_of(roots, other)
                             roots[max(root, other)] = root = min(root, other)
                             bits *= int(not is_whole)
                     start += SPAN
-                if is_whole and witnesses[one] >= 0 and root == _find(roots, witnesses[two]):
+                if is_whole and witnesses[one] >= 0 and root == root_of(roots, witnesses[two]):
                     break
             for leaf in (one, two):
                 if witnesses[leaf] == MIXED:
@@ -262,15 +265,13 @@ def adopt(roots: Ints, others: Ints) -> None:
     """Unite in `roots` all that is united in `others`."""
     for slot in range(len(roots)):
         if others[slot] != roots[slot]:
-            one, two = _find(roots, slot), _find(roots, others[slot])
+            one, two = root_of(roots, slot), root_of(roots, others[slot])
             roots[max(one, two)] = min(one, two)
 
 
-@compiled()
-def first_rows(roots: Ints, rows: Ints) -> Ints:
-    """Point every slot at its root. Returns, at each root, the first row of its set."""
-    firsts = rows.copy()
+@lean
+def flatten(roots: Ints, firsts: Ints) -> None:
+    """Point every slot at its root. A root's `firsts` becomes the least of its set's."""
     for slot in range(len(roots)):
         root = roots[slot] = roots[roots[slot]]
-        firsts[root] = min(firsts[root], rows[slot])
-    return firsts
+        firsts[root] = min(firsts[root], firsts[slot])

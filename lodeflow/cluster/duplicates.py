@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lodeflow.cluster.arrays import Floats, Ints
-from lodeflow.compiling import compiled
+from lodeflow.lanes import lean
 
 
 class Distinct(NamedTuple):
@@ -15,15 +15,16 @@ class Distinct(NamedTuple):
 
 def distinct_rows(points: Floats) -> Distinct:
     # Adding zero turns -0.0 into 0.0, so that equal numbers have equal bits.
-    firsts = _first_equals(np.ascontiguousarray(points + 0.0).view(np.uint64))
+    bits, firsts = np.ascontiguousarray(points + 0.0).view(np.uint64), np.empty(len(points), "i8")
+    _find_first_equals(bits, np.zeros(2 * len(points), np.int64), firsts)
     is_first = firsts == np.arange(len(points))
     return Distinct(np.flatnonzero(is_first), (np.cumsum(is_first) - 1)[firsts])
 
 
-@compiled()
-def _first_equals(bits: Any) -> Ints:
+@lean
+def _find_first_equals(bits: Any, table: Ints, firsts: Ints) -> None:
+    """`table` is a hash table of row + 1."""
     count, width = bits.shape
-    firsts, table = np.empty(count, np.int64), np.zeros(2 * count, np.int64)  # of row + 1
     for row in range(count):
         mixed = np.uint64(0)
         for column in range(width):
@@ -39,4 +40,3 @@ def _first_equals(bits: Any) -> Ints:
                 firsts[row] = other
                 break
             place = (place + 1) % len(table)
-    return firsts

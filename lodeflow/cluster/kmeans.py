@@ -15,6 +15,7 @@ from lodeflow.threads import pool, split
 T = TypeVar("T")
 CELLS_IN_A_CHUNK = 60_000  # less work than this is not worth waking a thread for
 MOST_CHUNKS = 32
+SPARE_CELLS = 16  # keep two threads' sums out of one cache line
 LARGEST_SKETCH = 1e28  # of the sum of squares, which must stay far inside float32
 
 
@@ -36,15 +37,15 @@ class Lloyd:
         bounds = np.arange(chunks + 1) * count // chunks
         weights = np.ones(count) if weights is None else weights
         sketch = np.empty((count + 3, width), np.float32)
-        moments = np.empty((chunks, width + 1))
         # A sample nearly always tells where the points lie, and how far apart.
         for sample in (points[:: count // 64 + 1], points):
             refuse_unusable(sample)
             origin = np.partition(sample, len(sample) // 2, axis=0)[len(sample) // 2].astype(float)
             scale = 1 / max(float(np.abs(sample - origin).max()), 1e-150)
             self.data = kernel.Data(points, weights, sketch, origin, scale, bounds)
-            self._on_chunks(kernel.sketch_chunks, moments)
-            means = moments.sum(axis=0) / count
+            moments = np.zeros((chunks, width + 1 + SPARE_CELLS))
+            self._on_chunks(partial(kernel.sketch_chunks, self.data, moments))
+            means = moments[:, : width + 1].sum(axis=0) / count
             if means[-1] * count < LARGEST_SKETCH:
                 break
         self.variance = (means[-1] - means[:-1] @ means[:-1]) / width / scale**2
@@ -66,26 +67,32 @@ class Lloyd:
             expiry=np.zeros(count),
             sums=np.zeros((len(data.chunks) - 1, k, width + 2)),
         )
-        self._on_chunks(kernel.assign, state)
-        iterations, changed = 0, count
+        rooms = {first: kernel.Room.for_centres(k, width) for first, _ in self._shares}
+
+        def assign(first: int, stop: int) -> int:
+            return kernel.assign(data, state, rooms[first], first, stop)
+
+        self._on_chunks(assign)
+        iterations, changed, totals = 0, count, np.empty((k, width + 2))
         while iterations < max_iter:
             iterations += 1
             if not changed:
                 break
-            if kernel.has_empty_cluster(state.sums):
-                self._fill_empty_clusters(state)
-            shift = kernel.move_centres(state.centres, state.travel, state.sums, data.scale)
-            changed = sum(self._on_chunks(kernel.assign, state))
+            if not kernel.add_up(state.sums, totals):
+                self._fill_empty_clusters(state, totals)
+                kernel.add_up(state.sums, totals)
+            shift = kernel.move_centres(state.centres, state.travel, totals, data.scale)
+            changed = sum(self._on_chunks(assign))
             if shift <= tol * self.variance:
                 break
-        self._on_chunks(kernel.measure, state)
+        self._on_chunks(partial(kernel.measure, data, state))
         sse = float(np.einsum("i,i", state.expiry, data.weights))
         return Partition(state.labels, state.centres + data.origin, sse, iterations)
 
-    def _fill_empty_clusters(self, state: kernel.State) -> None:
+    def _fill_empty_clusters(self, state: kernel.State, totals: Floats) -> None:
         """Give each the point that lies farthest from its centre."""
-        data, totals = self.data, state.sums.sum(axis=0)
-        self._on_chunks(kernel.measure, state)
+        data = self.data
+        self._on_chunks(partial(kernel.measure, data, state))
         squares = state.expiry * (data.weights > 0)
         state.expiry[:] = 0
         # Below this, a distance is only the rounding of a mean of duplicates.
@@ -99,12 +106,11 @@ class Lloyd:
             state.sums[0, state.labels[row]] -= moved
             state.labels[row], squares[row] = empty, 0
 
-    def _on_chunks(self, work: Callable[..., T], target: object) -> list[T]:
+    def _on_chunks(self, work: Callable[[int, int], T]) -> list[T]:
         if len(self._shares) == 1:
-            return [work(self.data, target, *self._shares[0])]
-        share = partial(work, self.data, target)
-        others = [pool().submit(share, *bounds) for bounds in self._shares[1:]]
-        return [share(*self._shares[0]), *(other.result() for other in others)]
+            return [work(*self._shares[0])]
+        others = [pool().submit(work, *bounds) for bounds in self._shares[1:]]
+        return [work(*self._shares[0]), *(other.result() for other in others)]
 
 
 def kmeans(points: Floats, k: int, restarts: int, seed: int) -> Partition:

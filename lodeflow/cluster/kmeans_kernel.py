@@ -5,13 +5,13 @@ centre led the runner-up (Hamerly's bounds, as one number). Sixteen such points 
 once in float32, and any whose winner is within the rounding error is settled in float64.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
 from lodeflow.cluster.arrays import Floats, Ints, Singles
-from lodeflow.compiling import compiled
+from lodeflow.jit import inner
 from lodeflow.lanes import (
     WIDTH,
     WORD,
@@ -25,6 +25,7 @@ from lodeflow.lanes import (
     prefetch,
     root,
     store,
+    summing,
 )
 
 CENTRES_AT_ONCE = 4
@@ -50,31 +51,42 @@ class State(NamedTuple):
     sums: Floats  # (chunk, centre): the weighted columns, the weight, the points that have weight
 
 
-@compiled(fastmath={"reassoc"})
+class Room(NamedTuple):
+    """What one thread needs to assign points."""
+
+    factors: Singles  # per centre -2c, and then |c|^2; spare rows are far from everything
+    due: Any  # the rows of a batch that need a look
+    tile: Singles  # WIDTH of them, as (column, lane)
+    found: Singles  # for each, the nearest centre, and the least that it leads by
+
+    @classmethod
+    def for_centres(cls, count: int, width: int) -> "Room":
+        factors = np.zeros((count + -count % CENTRES_AT_ONCE, width + 1), np.float32)
+        factors[count:, width] = FAR
+        due, found = np.zeros(BATCH + 2 * WIDTH, np.uint64), np.empty((2, BATCH + WIDTH), "f4")
+        return cls(factors, due, np.empty((width, WIDTH), np.float32), found)
+
+
+@summing
 def sketch_chunks(data: Data, moments: Floats, first: int, stop: int) -> None:
-    """Fill the sketch, and each chunk's `moments`: the sums of the columns, and of all squares."""
+    """Fill the sketch. Add to each chunk's `moments` its columns' sums, and that of all squares."""
     points, sketch, origin, scale = data.points, data.sketch, data.origin, data.scale
     for chunk in range(first, stop):
-        totals, squares = np.zeros(len(origin)), 0.0
+        squares = 0.0
         for row in range(data.chunks[chunk], data.chunks[chunk + 1]):
             for column in range(len(origin)):
                 value = (points[np.uint64(row), column] - origin[column]) * scale
                 sketch[np.uint64(row), column] = value
-                totals[column] += value
+                moments[chunk, column] += value
                 squares += value * value
-        for column in range(len(origin)):
-            moments[chunk, column] = totals[column]
-        moments[chunk, -1] = squares
+        moments[chunk, len(origin)] = squares
 
 
-@compiled()
-def assign(data: Data, state: State, first: int, stop: int) -> int:
+@lean
+def assign(data: Data, state: State, room: Room, first: int, stop: int) -> int:
     """Give each point of these chunks its nearest centre. Returns how many changed."""
-    factors = _factors(state.centres, data.scale)
-    due = np.zeros(BATCH + 2 * WIDTH, np.uint64)
-    tile = np.empty((len(data.origin), WIDTH), np.float32)
-    found = np.empty((2, BATCH + WIDTH), np.float32)
-    changed = 0
+    (factors, due, tile, found), changed = room, 0
+    _factorise(state.centres, data.scale, factors)
     for chunk in range(first, stop):
         for start in range(data.chunks[chunk], data.chunks[chunk + 1], BATCH):
             count = _list_due(state, start, min(start + BATCH, data.chunks[chunk + 1]), due)
@@ -83,7 +95,7 @@ def assign(data: Data, state: State, first: int, stop: int) -> int:
     return changed
 
 
-@lean
+@inner
 def _list_due(state: State, first: int, stop: int, due: Any) -> int:
     count = 0
     for start in range(first, stop, WORD):
@@ -97,7 +109,7 @@ def _list_due(state: State, first: int, stop: int, due: Any) -> int:
     return count
 
 
-@lean
+@inner
 def _settle(data: Data, state: State, chunk: int, due: Any, count: int, found: Singles) -> int:
     """Record what a scan found. Returns how many points changed their centre."""
     points, weights, _, origin, _, _ = data
@@ -121,46 +133,40 @@ def _settle(data: Data, state: State, chunk: int, due: Any, count: int, found: S
                 label, expiry[row] = _nearest(points, row, origin, centres), 0
             if label != labels[row]:
                 if labels[row] >= 0:
-                    _add(points, row, origin, -weights[row], sums, chunk, labels[row])
+                    _add(points, row, origin, -weights[row], sums, chunk, np.int64(labels[row]))
                 _add(points, row, origin, weights[row], sums, chunk, label)
                 labels[row] = label
                 changed += 1
     return changed
 
 
-@njit(inline="always")
+@inner
 def _is_worth_fetching(table: Any) -> int:
     return int(table.shape[1] > WIDTH and table.size > CELLS_IN_THE_CACHE)
 
 
-@njit(inline="always")
+@inner
 def _fetch_row(table: Any, row: Any) -> None:
     """Rows are read out of order, so the processor cannot see them coming."""
     for column in range(0, table.shape[1], CACHE_LINE // table.itemsize):
         prefetch(table, np.int64(row) * table.shape[1] + column)
 
 
-@njit(inline="always")
-def _factors(centres: Floats, scale: float) -> Singles:
-    """Per centre -2c, and then |c|^2. Spare rows are far from everything."""
+@inner
+def _factorise(centres: Floats, scale: float, factors: Singles) -> None:
     count, width = centres.shape
-    factors = np.zeros((count + -count % CENTRES_AT_ONCE, width + 1), np.float32)
-    for centre in range(len(factors)):
-        square = FAR
-        if centre < count:
-            square = 0.0
-            for column in range(width):
-                factors[centre, column] = -2 * scale * centres[centre, column]
-                square += (scale * centres[centre, column]) ** 2
+    for centre in range(count):
+        square = 0.0
+        for column in range(width):
+            value = scale * centres[centre, column]
+            factors[centre, column], square = -2 * value, square + value * value
         factors[centre, width] = square
-    return factors
 
 
-@lean
+@inner
 def _scan(
     sketch: Singles, due: Any, count: int, factors: Singles, tile: Singles, found: Singles
 ) -> None:
-    """Put each due row's nearest centre in `found[0]`, and the least it leads by in `found[1]`."""
     width = sketch.shape[1]
     for place in range(0, count, WIDTH):
         norms = filled(np.float32(0))
@@ -176,7 +182,7 @@ def _scan(
         _scan_tile(tile, norms, factors, found, place)
 
 
-@njit(inline="always")
+@inner
 def _scan_tile(tile: Singles, norms: Any, factors: Singles, found: Singles, place: int) -> None:
     width, winner = len(tile), filled(np.float32(0))
     best = second = filled(np.float32(FAR))
@@ -203,7 +209,7 @@ def _scan_tile(tile: Singles, norms: Any, factors: Singles, found: Singles, plac
     store(found, found.shape[1] + place, lower - upper)
 
 
-@njit(inline="always")
+@inner
 def _rank(score: Any, centre: int, best: Any, second: Any, winner: Any) -> tuple[Any, Any, Any]:
     loser = if_less(score, best, best, score)
     return (
@@ -213,21 +219,28 @@ def _rank(score: Any, centre: int, best: Any, second: Any, winner: Any) -> tuple
     )
 
 
-@njit(fastmath={"reassoc"})
+@inner
 def _nearest(points: Floats, row: Any, origin: Floats, centres: Floats) -> int:
     nearest, least = 0, np.inf
     for centre in range(len(centres)):
-        square = 0.0
-        for column in range(len(origin)):
-            square += (points[row, column] - origin[column] - centres[centre, column]) ** 2
+        square = _square(points, row, origin, centres, centre)
         if square < least:
             nearest, least = centre, square
     return nearest
 
 
-@njit(inline="always")
+@inner
+def _square(points: Floats, row: Any, origin: Floats, centres: Floats, centre: Any) -> float:
+    square = 0.0
+    for column in range(len(origin)):
+        gap = points[row, column] - origin[column] - centres[np.uint64(centre), column]
+        square += gap * gap
+    return square
+
+
+@inner
 def _add(
-    points: Floats, row: Any, origin: Floats, weight: float, sums: Floats, chunk: int, label: int
+    points: Floats, row: Any, origin: Floats, weight: float, sums: Floats, chunk: int, label: Any
 ) -> None:
     width, centre = len(origin), np.uint64(label)
     for column in range(width):
@@ -236,49 +249,44 @@ def _add(
     sums[chunk, centre, width + 1] += int(weight > 0) - int(weight < 0)
 
 
-@compiled()
-def has_empty_cluster(sums: Floats) -> bool:
-    for centre in range(sums.shape[1]):
-        members = 0.0
-        for chunk in range(len(sums)):
-            members += sums[chunk, centre, -1]
-        if not members:
-            return True
-    return False
+@lean
+def add_up(sums: Floats, totals: Floats) -> bool:
+    """Add the chunks' sums. Returns whether every centre has points."""
+    is_full = True
+    for centre in range(len(totals)):
+        for column in range(totals.shape[1]):
+            total = 0.0
+            for chunk in range(len(sums)):
+                total += sums[chunk, centre, column]
+            totals[centre, column] = total
+        is_full &= total != 0
+    return is_full
 
 
-@compiled()
-def move_centres(centres: Floats, travel: Floats, sums: Floats, scale: float) -> float:
+@lean
+def move_centres(centres: Floats, travel: Floats, totals: Floats, scale: float) -> float:
     """Move each centre to the mean of its points. Returns the sum of the squared moves."""
     count, width = centres.shape
-    shifts, totals = np.zeros(count), np.empty(width + 2)
-    longest = next_longest = squares = 0.0
+    leader, longest, next_longest, squares = 0, 0.0, 0.0, 0.0
     for centre in range(count):
-        for column in range(width + 2):
-            totals[column] = 0
-            for chunk in range(len(sums)):
-                totals[column] += sums[chunk, centre, column]
-        square = 0.0
-        for column in range(width if totals[width + 1] and totals[width] > 0 else 0):
-            mean = totals[column] / totals[width]
-            square += (mean - centres[centre, column]) ** 2
-            centres[centre, column] = mean
-        shifts[centre], squares = np.sqrt(square), squares + square
-        next_longest = max(next_longest, min(longest, shifts[centre]))
-        longest = max(longest, shifts[centre])
+        weight, square = totals[centre, width], 0.0
+        for column in range(width if totals[centre, width + 1] and weight > 0 else 0):
+            mean = totals[centre, column] / weight
+            gap, centres[centre, column] = mean - centres[centre, column], mean
+            square += gap * gap
+        shift, squares = math.sqrt(square), squares + square
+        travel[centre + 1] += shift * scale
+        next_longest = max(next_longest, min(longest, shift))
+        if shift > longest:
+            leader, longest = centre, shift
     for centre in range(count):
-        rival = next_longest if shifts[centre] == longest else longest
-        travel[centre + 1] += (shifts[centre] + rival) * scale
+        travel[centre + 1] += (next_longest if centre == leader else longest) * scale
     return squares
 
 
-@compiled(fastmath={"reassoc"})
+@summing
 def measure(data: Data, state: State, first: int, stop: int) -> None:
     """Replace `expiry` by each point's squared distance from its centre."""
-    points, origin, centres, labels = data.points, data.origin, state.centres, state.labels
     for slot in range(data.chunks[first], data.chunks[stop]):
-        row, square = np.uint64(slot), 0.0
-        centre = np.uint64(labels[row])
-        for column in range(len(origin)):
-            square += (points[row, column] - origin[column] - centres[centre, column]) ** 2
-        state.expiry[row] = square
+        row = np.uint64(slot)
+        state.expiry[row] = _square(data.points, row, data.origin, state.centres, state.labels[row])

@@ -8,8 +8,7 @@ from lodeflow import progress
 from lodeflow.cluster.arrays import Floats, Ints
 from lodeflow.cluster.kmeans import nearest_centre
 from lodeflow.cluster.tree import padded
-from lodeflow.compiling import compiled
-from lodeflow.lanes import WIDTH, at_most, filled, first_lane, load
+from lodeflow.lanes import WIDTH, at_most, filled, first_lane, lean, load
 
 ROWS_BETWEEN_REPORTS = 8_192
 
@@ -39,7 +38,7 @@ def follow(points: Floats, leaders: Floats, threshold: float) -> Ints:
     return labels
 
 
-@compiled()
+@lean
 def _follow(
     points: Floats, leaders: Floats, count: int, limit: float, may_lead: bool, labels: Ints
 ) -> int:

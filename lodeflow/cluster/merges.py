@@ -1,12 +1,12 @@
 """From a list of merges to SciPy's linkage matrix, and from that to flat clusters."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
 from lodeflow.cluster.arrays import Bools, Floats, Ints
-from lodeflow.compiling import compiled
+from lodeflow.jit import inner
+from lodeflow.lanes import lean
 
 
 class Merges(NamedTuple):
@@ -21,61 +21,60 @@ def joined(parts: list[Merges]) -> Merges:
 
 def linkage_matrix(merges: Merges) -> Floats:
     order = np.argsort(merges.heights, kind="stable")
-    return _number_clusters(merges.pairs[order], merges.heights[order])
+    matrix = np.zeros((len(order), 4))
+    matrix[:, 2] = merges.heights[order]
+    _number_clusters(merges.pairs[order], np.arange(2 * len(order) + 1), matrix)
+    return matrix
 
 
 def cut(matrix: Floats, *, count: int | None = None, height: float | None = None) -> Ints:
     """Labels from 0: of `count` clusters, or of those that the merges up to `height` make."""
-    if count is None:
-        assert height is not None
-        return _flatten(matrix, int(np.count_nonzero(matrix[:, 2] <= height)))
-    return _flatten(matrix, len(matrix) + 1 - count)
+    rows = len(matrix) + 1
+    merges = np.count_nonzero(matrix[:, 2] <= height) if count is None else rows - count
+    tops = np.arange(rows + merges)
+    _flatten(matrix, tops, np.zeros_like(tops))
+    return tops[:rows]
 
 
-@njit(inline="always")
-def _find(parents: Ints, member: int) -> int:
-    while parents[member] != member:
-        parents[member] = parents[parents[member]]
-        member = parents[member]
+@inner
+def root_of(parents: Ints, member: Any) -> Any:
+    """The root of a member's set. The path to it is halved on the way."""
+    while parents[np.uint64(member)] != member:
+        grandparent = parents[np.uint64(parents[np.uint64(member)])]
+        parents[np.uint64(member)] = member = grandparent
     return member
 
 
-@compiled()
-def unite(parents: Ints, pairs: Ints) -> Bools:
-    """Join the sets of each pair, and point all members at their roots. Says which were apart."""
-    were_apart = np.empty(len(pairs), np.bool_)
+@lean
+def unite(parents: Ints, pairs: Ints, were_apart: Bools) -> None:
+    """Join the sets of each pair, and point all members at their roots."""
     for pair in range(len(pairs)):
-        left, right = _find(parents, pairs[pair, 0]), _find(parents, pairs[pair, 1])
+        left, right = root_of(parents, pairs[pair, 0]), root_of(parents, pairs[pair, 1])
         were_apart[pair] = left != right
         parents[max(left, right)] = min(left, right)
     for member in range(len(parents)):
         parents[member] = parents[parents[member]]
-    return were_apart
 
 
-@compiled()
-def _number_clusters(pairs: Ints, heights: Floats) -> Floats:
+@lean
+def _number_clusters(pairs: Ints, parents: Ints, matrix: Floats) -> None:
     rows = len(pairs) + 1
-    matrix, parents = np.empty((len(pairs), 4)), np.arange(2 * rows)
     for merge in range(len(pairs)):
-        left, right = _find(parents, pairs[merge, 0]), _find(parents, pairs[merge, 1])
+        left, right = root_of(parents, pairs[merge, 0]), root_of(parents, pairs[merge, 1])
         parents[left] = parents[right] = rows + merge
         matrix[merge, 0], matrix[merge, 1] = min(left, right), max(left, right)
-        matrix[merge, 2], matrix[merge, 3] = heights[merge], 0
         for child in (left, right):
             matrix[merge, 3] += 1 if child < rows else matrix[child - rows, 3]
-    return matrix
 
 
-@compiled()
-def _flatten(matrix: Floats, merges: int) -> Ints:
+@lean
+def _flatten(matrix: Floats, tops: Ints, labels: Ints) -> None:
+    """Replace the rows in `tops` by their labels. `labels` gets each top's, plus one."""
     rows = len(matrix) + 1
-    tops, labels = np.arange(rows + merges), np.zeros(rows + merges, np.int64)  # of label + 1
-    for merge in range(merges - 1, -1, -1):
+    for merge in range(len(tops) - rows - 1, -1, -1):
         tops[int(matrix[merge, 0])] = tops[int(matrix[merge, 1])] = tops[rows + merge]
     count = 0
     for row in range(rows):
         if not labels[tops[row]]:
             labels[tops[row]] = count = count + 1
         tops[row] = labels[tops[row]] - 1
-    return tops[:rows]

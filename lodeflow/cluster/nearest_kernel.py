@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lodeflow.cluster.arrays import Floats, Ints
+from lodeflow.cluster.arrays import Bools, Floats, Ints
 from lodeflow.cluster.tree import Tree
-from lodeflow.compiling import compiled
 from lodeflow.lanes import (
     WIDTH,
     at_most,
@@ -38,15 +37,30 @@ class Neighbours(NamedTuple):
     costs: Floats  # where the nearest is unknown, a lower bound
 
 
-@compiled()
+class Chain(NamedTuple):
+    slots: Ints
+    ceilings: Floats
+    is_chained: Bools
+
+    @classmethod
+    def empty(cls, count: int) -> "Chain":
+        return cls(np.zeros(count, np.int64), np.empty(count), np.zeros(count, np.bool_))
+
+
 def survey(tree: Tree, lightness: Floats, groups: Ints) -> Field:
-    skips = tree.skips
-    node_lightness, node_groups = np.zeros(len(skips)), np.empty_like(skips)
-    leaves = np.empty_like(groups)
+    nodes = len(tree.skips)
+    field = Field(lightness, groups, np.zeros(nodes), np.empty(nodes, "i8"), np.empty_like(groups))
+    _survey(tree.firsts, tree.stops, tree.skips, field)
+    return field
+
+
+@lean
+def _survey(firsts: Ints, stops: Ints, skips: Ints, field: Field) -> None:
+    lightness, groups, node_lightness, node_groups, leaves = field
     for node in range(len(skips) - 1, -1, -1):
         if skips[node] == node + 1:
-            node_groups[node] = groups[tree.firsts[node]]
-            for slot in range(tree.firsts[node], tree.stops[node]):
+            node_groups[node] = groups[firsts[node]]
+            for slot in range(firsts[node], stops[node]):
                 leaves[slot] = node
                 node_lightness[node] = max(node_lightness[node], lightness[slot])
                 if groups[slot] != node_groups[node]:
@@ -55,7 +69,6 @@ def survey(tree: Tree, lightness: Floats, groups: Ints) -> Field:
             left, right = node + 1, skips[node + 1]
             node_lightness[node] = max(node_lightness[left], node_lightness[right])
             node_groups[node] = node_groups[left] if node_groups[left] == node_groups[right] else -1
-    return Field(lightness, groups, node_lightness, node_groups, leaves)
 
 
 @lean
@@ -80,7 +93,8 @@ def find_nearest(
                 here, gap = np.uint64(node), 0.0
                 for column in range(width):
                     value = columns[column, origin]
-                    gap += (value - min(max(value, lows[here, column]), highs[here, column])) ** 2
+                    step = value - min(max(value, lows[here, column]), highs[here, column])
+                    gap += step * step
                 if gap >= best * (own + node_lightness[here]) or node_groups[here] == group:
                     node = skips[here]
                     continue
@@ -107,11 +121,10 @@ def find_nearest(
         known.nearest[slot], known.costs[slot], ceilings[group] = nearest, best, best
 
 
-@compiled()
-def reciprocal_pairs(known: Neighbours, pairs: Ints) -> int:
+@lean
+def reciprocal_pairs(known: Neighbours, is_taken: Bools, pairs: Ints) -> int:
     """List disjoint pairs in which neither has a nearer neighbour. Returns how many."""
-    nearest, costs = known
-    is_taken, count = np.zeros(len(nearest), np.bool_), 0
+    (nearest, costs), count = known, 0
     for slot in range(len(nearest)):
         other = nearest[slot]
         is_mutual = nearest[other] == slot or costs[other] >= costs[slot]
@@ -122,17 +135,17 @@ def reciprocal_pairs(known: Neighbours, pairs: Ints) -> int:
     return count
 
 
-@compiled()
-def follow_chains(tree: Tree, field: Field, known: Neighbours, pairs: Ints, costs: Floats) -> None:
+@lean
+def follow_chains(
+    tree: Tree, field: Field, known: Neighbours, room: Chain, pairs: Ints, costs: Floats
+) -> None:
     """Fill `pairs` and `costs` with Ward's merges, found one by one along chains of neighbours.
 
     A merged cluster takes the first's slot, whose boxes grow to hold it. The second goes infinite.
     """
     columns, lightness = tree.columns, field.lightness
-    chain, ceilings = np.empty(len(tree.rows), np.int64), np.empty(len(tree.rows))
-    is_chained = np.zeros(len(chain), np.bool_)
+    chain, ceilings, is_chained = room
     length = count = 0
-    chain[0] = 0
     while count < len(costs):
         length = max(length, 1)
         slot, before = chain[length - 1], chain[max(length - 2, 0)]

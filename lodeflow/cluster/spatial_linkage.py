@@ -36,12 +36,12 @@ def ward(points: Floats, sizes: Floats) -> Merges:
         if is_stalled or centres.size <= FEW_CELLS:
             merges = count - 1 if centres.size <= FEW_CELLS else count // 3
             pairs, paid = np.empty((merges, 2), np.int64), np.empty(merges)
-            kernel.follow_chains(tree, field, known, pairs, paid)
+            kernel.follow_chains(tree, field, known, kernel.Chain.empty(count), pairs, paid)
             known.nearest[:] = -1
         else:
             _search(tree, field, known, np.full(count, np.inf), is_shared=True)
             pairs = np.empty((count // 2, 2), np.int64)
-            pairs = pairs[: kernel.reciprocal_pairs(known, pairs)]
+            pairs = pairs[: kernel.reciprocal_pairs(known, np.zeros(count, np.bool_), pairs)]
             paid = known.costs[pairs[:, 0]]
             _merge(tree.columns, field.lightness, *pairs.T)
         found.append(Merges(members[pairs], np.sqrt(2 * paid)))
@@ -72,7 +72,8 @@ def single(points: Floats) -> Merges:
         chosen[groups[is_best]] = np.flatnonzero(is_best)
         slots = chosen[chosen >= 0]
         pairs = np.column_stack([slots, known.nearest[slots]])
-        is_new = unite(groups, pairs)  # tied edges may close a cycle
+        is_new = np.empty(len(pairs), np.bool_)  # tied edges may close a cycle
+        unite(groups, pairs, is_new)
         found.append(Merges(tree.rows[pairs[is_new]], np.sqrt(known.costs[slots[is_new]])))
     return joined(found)
 

@@ -3,11 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from lodeflow.cluster.arrays import Floats, Ints
-from lodeflow.compiling import compiled
-from lodeflow.lanes import WIDTH, filled, if_less, lane_of, load
+from lodeflow.jit import inner
+from lodeflow.lanes import WIDTH, filled, if_less, lane_of, lean, load
 from lodeflow.threads import pool
 
 LARGEST_LEAF = 256
@@ -58,38 +57,55 @@ def build_tree(points: Floats) -> Tree:
         spans, boxes = map(np.concatenate, pieces)
     firsts, stops = spans.T.copy()
     lows, highs = boxes.transpose(1, 0, 2).copy()
-    return Tree(columns, rows, firsts, stops, lows, highs, *_link(stops - firsts, leaf_size))
+    skips, parents = np.full((2, len(firsts)), -1)
+    _link(stops - firsts, leaf_size, skips, parents)
+    return Tree(columns, rows, firsts, stops, lows, highs, skips, parents)
 
 
-@compiled()
 def _grow(columns: Floats, rows: Ints, start: int, end: int, leaf_size: int) -> tuple[Ints, Floats]:
     """Sort the slots from `start` to `end` into nodes. Returns their spans and their boxes."""
-    width = len(columns)
     # Room for the worst case, of which only the pages in use are ever touched.
     spans = np.empty((2 * (end - start), 2), np.int64)
-    boxes = np.empty((2 * (end - start), 2, width))
-    strays = np.empty(end - start + 1, np.int64)
-    pending, count = [(start, end)], 0
-    while pending:
-        first, stop = pending.pop()
+    boxes = np.empty((2 * (end - start), 2, len(columns)))
+    stops, strays = np.empty((2, end - start + 1), np.int64)
+    stops[0] = end
+    count = _divide(columns, rows, start, leaf_size, (spans, boxes), (stops, strays))
+    return spans[:count], boxes[:count]
+
+
+@lean
+def _divide(
+    columns: Floats,
+    rows: Ints,
+    first: int,
+    leaf_size: int,
+    nodes: tuple[Ints, Floats],
+    room: tuple[Ints, Ints],
+) -> int:
+    """Fill in the nodes, and return how many. `stops` is the stack of those not yet finished."""
+    (spans, boxes), (stops, strays) = nodes, room
+    count = depth = 0
+    while depth >= 0:
+        stop = stops[depth]
         spans[count, 0], spans[count, 1] = first, stop
         widest, extent, cut = 0, -1.0, 0.0
-        for column in range(width):
+        for column in range(len(columns)):
             low, high, mean = _survey(columns, column, first, stop)
             boxes[count, 0, column], boxes[count, 1, column] = low, high
             if high - low > extent:
                 widest, extent, cut = column, high - low, mean if low < mean <= high else high
         count += 1
-        if stop - first > leaf_size:
-            middle = (first + stop) // 2
-            if extent > 0:
-                middle = _partition(columns, rows, first, stop, widest, cut, strays)
-            pending.append((middle, stop))
-            pending.append((first, middle))
-    return spans[:count], boxes[:count]
+        if stop - first <= leaf_size:
+            first, depth = stop, depth - 1
+            continue
+        depth += 1
+        stops[depth] = (first + stop) // 2
+        if extent > 0:
+            stops[depth] = _partition(columns, rows, first, stop, widest, cut, strays)
+    return count
 
 
-@njit(inline="always")
+@inner
 def _survey(columns: Floats, column: int, first: int, stop: int) -> tuple[float, float, float]:
     """The least, the greatest and the mean value."""
     low, high, total = np.inf, -np.inf, 0.0
@@ -110,7 +126,7 @@ def _survey(columns: Floats, column: int, first: int, stop: int) -> tuple[float,
     return low, high, total / (stop - first)
 
 
-@njit(inline="always")
+@inner
 def _partition(
     columns: Floats, rows: Ints, first: int, stop: int, widest: int, cut: float, strays: Ints
 ) -> int:
@@ -133,13 +149,10 @@ def _partition(
     return middle
 
 
-@compiled()
-def _link(sizes: Ints, leaf_size: int) -> tuple[Ints, Ints]:
-    skips, parents = np.empty_like(sizes), np.empty_like(sizes)
-    parents[0] = -1
+@lean
+def _link(sizes: Ints, leaf_size: int, skips: Ints, parents: Ints) -> None:
     for node in range(len(sizes) - 1, -1, -1):
         skips[node] = node + 1
         if sizes[node] > leaf_size:
             right = skips[node + 1]
             skips[node], parents[node + 1], parents[right] = skips[right], node, node
-    return skips, parents

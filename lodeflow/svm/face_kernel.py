@@ -9,22 +9,21 @@ from collections.abc import Callable
 import numpy as np
 
 from lodeflow.cluster.arrays import Floats, Ints
-from lodeflow.compiling import compiled
+from lodeflow.jit import outlined
+from lodeflow.lanes import summing
 from lodeflow.svm.smo_kernel import Dual
-
-kernel = compiled(error_model="numpy", fastmath={"reassoc", "contract"})
 
 ROWS_AT_ONCE = 16  # factored or left behind in one call, for which Ctrl-C has to wait
 RIDGE = 2e-15  # of the largest value, for each free coefficient
 
 
-@kernel
+@outlined
 def _add(target: Floats, factor: float, source: Floats) -> None:
     for place in range(len(target)):
         target[place] += factor * source[place]
 
 
-@kernel
+@outlined
 def _dot(left: Floats, right: Floats) -> float:
     total = 0.0
     for place in range(len(left)):
@@ -32,7 +31,15 @@ def _dot(left: Floats, right: Floats) -> float:
     return total
 
 
-@kernel
+@outlined
+def _sum(values: Floats) -> float:
+    total = 0.0
+    for place in range(len(values)):
+        total += values[place]
+    return total
+
+
+@summing
 def _factor(upper: Floats, first: int, stop: int) -> bool:
     """The next rows of Cholesky's factor, in place. There is none if the kernel is indefinite."""
     for above in range(first):
@@ -49,7 +56,7 @@ def _factor(upper: Floats, first: int, stop: int) -> bool:
     return True
 
 
-@kernel
+@outlined
 def _solve(upper: Floats, vector: Floats) -> None:
     """In place. A removed row has a zero on the diagonal, and gets a zero."""
     for row in range(len(upper)):
@@ -64,7 +71,7 @@ def _solve(upper: Floats, vector: Floats) -> None:
             vector[row] = 0
 
 
-@kernel
+@outlined
 def _remove(upper: Floats, gone: int) -> None:
     """Take a row and column out of the factored matrix, by rotating it into those below."""
     for row in range(gone + 1, len(upper)):
@@ -78,8 +85,10 @@ def _remove(upper: Floats, gone: int) -> None:
     upper[gone, gone] = 0
 
 
-@kernel
-def _walk(face: Floats, upper: Floats, slopes: Floats, values: Floats, limits: Floats) -> bool:
+@summing
+def _walk(
+    face: Floats, upper: Floats, slopes: Floats, values: Floats, limits: Floats, room: Floats
+) -> bool:
     """Step towards the face's optimum, and leave behind each coefficient that meets a limit.
 
     Return whether there is further to go.
@@ -87,21 +96,23 @@ def _walk(face: Floats, upper: Floats, slopes: Floats, values: Floats, limits: F
     count, living = len(values), 0
     for place in range(count):
         living += upper[place, place] != 0
-    direction, level, bend = np.empty(count), np.empty(count), np.empty(count)
+    direction, level, bend = room[0], room[1], room[2]
     for alive in range(living, max(living - ROWS_AT_ONCE, 1), -1):
         for place in range(count):
             direction[place], level[place], bend[place] = slopes[place], 1, 0
         _solve(upper, direction)
         _solve(upper, level)
-        _add(direction, -direction.sum() / level.sum(), level)
-        excess, step, blocker = direction.sum() / alive, np.inf, 0
+        _add(direction, -_sum(direction) / _sum(level), level)
+        excess, step, blocker = _sum(direction) / alive, np.inf, 0
         for place in range(count):
             if upper[place, place]:
                 direction[place] -= excess
                 _add(bend, direction[place], face[place])
-                room = (limits[int(direction[place] > 0), place] - values[place]) / direction[place]
-                if direction[place] and room < step:
-                    step, blocker = room, place
+                reach = (limits[int(direction[place] > 0), place] - values[place]) / direction[
+                    place
+                ]
+                if direction[place] and reach < step:
+                    step, blocker = reach, place
         slope, curvature = _dot(slopes, direction), _dot(bend, direction)
         if not slope > 0:
             return False
@@ -135,7 +146,7 @@ def cross_face(
         if not _factor(factor, first, min(first + ROWS_AT_ONCE, len(free))):
             return
     values, slopes = start.copy(), slopes - slopes.mean()
-    while _walk(face, factor, slopes, values, limits):
+    while _walk(face, factor, slopes, values, limits, np.empty((3, len(free)))):
         pulse()
     dual.coefficients[block[free]] = values = values.clip(*limits)
     drops += np.einsum("i,ij", values - start, matrix[free, : len(block)])

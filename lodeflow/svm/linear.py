@@ -3,7 +3,7 @@
 import numpy as np
 
 from lodeflow.cluster.arrays import Floats, Ints
-from lodeflow.compiling import compiled
+from lodeflow.lanes import lean, summing
 from lodeflow.svm.points import Points
 from lodeflow.svm.space import Kernel, Space
 from lodeflow.svm.tile_kernel import Rows
@@ -22,7 +22,7 @@ class LinearSpace(Space):
         return sums
 
 
-@compiled()
+@lean
 def _add_rows(rows: Rows, picked: Ints, weights: Floats, normal: Floats) -> None:
     for place, row in enumerate(picked):
         weight = weights[place]
@@ -34,7 +34,7 @@ def _add_rows(rows: Rows, picked: Ints, weights: Floats, normal: Floats) -> None
                 normal[column] += weight * rows.values[row, column]
 
 
-@compiled(fastmath={"reassoc", "contract"})
+@summing
 def _project(rows: Rows, wanted: Ints, normal: Floats, sums: Floats) -> None:
     for place, row in enumerate(wanted):
         total = 0.0

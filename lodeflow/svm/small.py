@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lodeflow.cluster.arrays import Floats, Ints
-from lodeflow.lanes import allocating
+from lodeflow.lanes import lean
 from lodeflow.svm.problem import Problem, Settings, Solution
 from lodeflow.svm.smo import DOUBLE_ROUNDING, STIFF_STEPS_PER_ROW
 from lodeflow.svm.smo_kernel import Aim, Dual, assess, optimise, slopes
 from lodeflow.svm.space import Space, blank
-from lodeflow.svm.tile_kernel import Formula, Lines, Output, Rows, evaluate
+from lodeflow.svm.tile_kernel import Formula, Lines, Output, Room, Rows, evaluate
 
 
 def solve_small(space: Space, problems: list[Problem], settings: Settings) -> list[Solution | None]:
@@ -26,8 +26,9 @@ def solve_small(space: Space, problems: list[Problem], settings: Settings) -> li
     lines, figures = Lines.whole(blank(most, most, False)), np.full((len(problems), 6), np.nan)
     output = Output(np.zeros(2, np.int64), lines.matrix[:0], lines.matrix[:0], lines.matrix)
     aim = Aim(settings.tolerance, STIFF_STEPS_PER_ROW * most, settings.most_steps, 0.0)
-    kernel = space.formula, space.sources.double, space.slots()
-    _solve_each(kernel, (rows, starts), dual, lines, output, aim, figures)
+    sources = space.sources.double
+    kernel = space.formula, sources, output, Room.for_targets(sources), space.slots()
+    _solve_each(kernel, (rows, starts), dual, lines, aim, np.empty((3, most)), figures)
     outputs = targets - dual.residuals + figures[:, 0].repeat(sizes)
     return [
         Solution._make((dual.coefficients[a:b], outputs[a:b], *own[:5], int(own[5])))
@@ -37,19 +38,18 @@ def solve_small(space: Space, problems: list[Problem], settings: Settings) -> li
     ]
 
 
-@allocating
+@lean
 def _solve_each(
-    kernel: tuple[Formula, Rows, NDArray[np.uint32]],
+    kernel: tuple[Formula, Rows, Output, Room, NDArray[np.uint32] | None],
     members: tuple[Ints, Ints],
     joined: Dual,
     lines: Lines,
-    output: Output,
     aim: Aim,
+    scratch: Floats,
     figures: Floats,
 ) -> None:
     """Fill in the figures of each problem that meets the aim, in the order of a `Solution`."""
-    (formula, sources, slots), (rows, starts) = kernel, members
-    scratch = np.empty((3, len(lines.matrix)), figures.dtype)
+    (formula, sources, output, room, slots), (rows, starts) = kernel, members
     drops, gains, losses = scratch[0], scratch[1], scratch[2]
     for number in range(len(figures)):
         own, size = slice(starts[number], starts[number + 1]), starts[number + 1] - starts[number]
@@ -64,7 +64,8 @@ def _solve_each(
             joined.residuals[own],
         )
         block, output.groups[1] = lines.numbers[:size], size
-        evaluate(formula, sources, rows[own], sources, rows[own], (block[0], size), slots, output)
+        span = block[0], size
+        evaluate(formula, sources, rows[own], sources, rows[own], span, output, room, slots)
         for place in block:
             lines.diagonal[place], drops[place] = lines.matrix[place, place], 0
         steps, is_done = optimise(dual, block, lines, aim, drops)

@@ -34,7 +34,7 @@ STIFF_STEPS_PER_ROW = 20
 NEWTON_TURNS = 20
 LARGEST_FACE = 3072
 
-FEWEST_FOR_SINGLE = 600
+FEWEST_FOR_SINGLE = 500
 LARGEST_SINGLE_ERROR = 0.01  # in one term of a residual, relative to the targets
 SINGLE_RESOLUTION = 1e-5  # of a pass's first violation
 SINGLE_PASSES = 12

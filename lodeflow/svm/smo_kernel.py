@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lodeflow.cluster.arrays import Floats, Ints
+from lodeflow.jit import inner
 from lodeflow.lanes import (
-    allocating,
     if_at_most,
     if_less,
-    inner,
     largest,
+    lean,
     like,
     load_line,
     multiply_add,
@@ -64,7 +64,7 @@ def _offsets(dual: Dual, row: int) -> tuple[float, float]:
     return rise, fall
 
 
-@allocating
+@lean
 def slopes(dual: Dual, rows: Ints, gains: Floats, losses: Floats) -> tuple[float, float]:
     """Fill in the rows' slopes. At the optimum, the best gain is no more than the least loss."""
     best, least = -np.inf, np.inf
@@ -125,15 +125,14 @@ def _residual(work: Reals, place: int, offsets: tuple[float, float]) -> float:
     return float(work[GAIN, place] - rise if rise > -np.inf else work[LOSS, place] - fall)
 
 
-@allocating
+@lean
 def optimise(dual: Dual, block: Ints, lines: Lines, aim: Aim, drops: Floats) -> tuple[int, bool]:
     """Move pairs of the block's coefficients. Return the steps, and whether the aim was met.
 
     `drops` is how far the block's residuals have fallen below those of `dual`, before and after.
     """
-    matrix, values = lines.matrix, dual.coefficients
-    rounding = 1e-7 if matrix.itemsize == 4 else 1e-16
-    work = np.empty((4, matrix.shape[1]), matrix.dtype)
+    matrix, work, values = lines.matrix, lines.work, dual.coefficients
+    rounding, tiny = (1e-7, 1e-28) if matrix.itemsize == 4 else (1e-16, 1e-64)
     # Slopes are kept relative to the intercept, which saves the digits that they share.
     origin, free = aim.intercept, 0
     for place in range(matrix.shape[1]):
@@ -154,7 +153,7 @@ def optimise(dual: Dual, block: Ints, lines: Lines, aim: Aim, drops: Floats) -> 
         patience = min(aim.patience + free * free // 16, MOST_CELLS // len(block))
         if is_done or steps >= min(aim.most_steps, patience):
             break
-        flattest = rounding * abs(work[DIAGONAL, raised]) + rounding**4
+        flattest = rounding * abs(work[DIAGONAL, raised]) + tiny
         up_line = line_of(lines, raised)
         lowered = _partner(work, matrix, up_line, raised, flattest)
         if not work[LOSS, lowered] < gain:  # its merit overflowed
@@ -180,7 +179,7 @@ def optimise(dual: Dual, block: Ints, lines: Lines, aim: Aim, drops: Floats) -> 
     return steps, is_done
 
 
-@allocating
+@lean
 def assess(dual: Dual, midpoint: float) -> tuple[float, float, float, float]:
     """The intercept, the squared norm of the weights, the dual objective and the duality gap."""
     total, free = 0.0, 0
@@ -200,5 +199,6 @@ def assess(dual: Dual, midpoint: float) -> tuple[float, float, float, float]:
         elif excess > 0:
             hard_miss = max(hard_miss, excess)
     # A hard margin has no penalty: its weights must grow until no point misses.
-    primal = square / 2 / max(1 - hard_miss, 0.0) ** 2 + penalty
+    margin = max(1 - hard_miss, 0.0)
+    primal = square / 2 / (margin * margin) + penalty
     return intercept, square, reward - square / 2, primal - (reward - square / 2)

@@ -13,7 +13,7 @@ from lodeflow.lanes import LINE_BYTES, RUN_BYTES
 from lodeflow.svm import tile_kernel as tiles
 from lodeflow.svm.points import Points, centred_entries, medians, sample_of
 from lodeflow.svm.sharing import share
-from lodeflow.svm.tile_kernel import PANEL, Formula, Lines, Output, Reals, Rows
+from lodeflow.svm.tile_kernel import PANEL, Formula, Lines, Output, Reals, Room, Rows
 
 NARROWEST_SPARSE = 12
 DENSEST_SPARSE = 0.5
@@ -140,11 +140,16 @@ class Space:
         panels = blank(len(filled) // PANEL * self.width, PANEL, single).reshape(
             -1, self.width, across
         )
-        tiles.pack(own, filled, panels)
+        if self.is_sparse:
+            panels.fill(0)
+            tiles.scatter(own, filled, panels)
+        else:
+            panels.transpose(0, 2, 1)[:] = own.values.take(filled.reshape(-1, across), axis=0)
         numbers = np.full(count + 1, -1)
         numbers[-1] = 0
         matrix, columns = blank(count, count, single), np.empty(self.width, np.uint32)
-        return Lines(matrix, self._diagonal(halves), numbers, self.formula, panels, halves, columns)
+        diagonal, work = self._diagonal(halves), blank(4, count, single)
+        return Lines(matrix, diagonal, work, numbers, self.formula, panels, halves, columns)
 
     def fill(self, picked: Ints, wanted: Ints, matrix: Reals) -> None:
         """Write a padded line for each picked source, of its values with the wanted ones."""
@@ -170,9 +175,9 @@ class Space:
         self._evaluate(terms.picked, targets, wanted, single, output)
         return sums[:, : len(wanted)]
 
-    def slots(self) -> NDArray[np.uint32]:
+    def slots(self) -> NDArray[np.uint32] | None:
         """Room in which one thread's tiles note the columns in use."""
-        return np.zeros(self.width, np.uint32) if self.is_sparse else _NO_COLUMNS
+        return np.zeros(self.width, np.uint32) if self.is_sparse else None
 
     def _fill(self, picked: Ints, targets: Embedded, wanted: Ints, matrix: Reals) -> None:
         output = Output(np.array([0, len(picked)]), matrix[:0], _NO_SUMS, matrix)
@@ -186,7 +191,8 @@ class Space:
 
         def fill(first: int) -> None:
             span = first, min(first + step, len(wanted))
-            tiles.evaluate(self.formula, own, picked, other, wanted, span, self.slots(), output)
+            room, slots = Room.for_targets(other), self.slots()
+            tiles.evaluate(self.formula, own, picked, other, wanted, span, output, room, slots)
 
         each = (len(picked) + 1) * (self.cost + len(output.weights)) * (1 if single else 2)
         piece = min(max(each * len(wanted) / PIECES, LEAST_IN_A_PIECE), MOST_IN_A_PIECE)

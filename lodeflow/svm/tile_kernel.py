@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lodeflow.cluster.arrays import Floats, Ints
+from lodeflow.jit import inner, outlined
 from lodeflow.lanes import (
+    RUN_BYTES,
     WIDTH,
-    allocating,
     if_less,
-    inner,
     lean,
     like,
     load,
@@ -33,7 +33,7 @@ TILE = 24  # sources in a tile, a multiple of the six that are multiplied at onc
 WIDEST_WITH_ALL_SLOTS = 200  # clearing these is quicker than finding which are in use
 # Past this, |x|² + |z|² - 2x·z has lost too many digits even in double precision.
 LARGEST_EXPANDED = 1e6
-NEGLIGIBLE_EXPONENT = -64.0
+NEGLIGIBLE_SQUARE = 128.0
 
 Reals = NDArray[Any]  # single or double precision
 
@@ -69,11 +69,27 @@ class Output(NamedTuple):
     matrix: Reals
 
 
+class Room(NamedTuple):
+    """What one thread needs to evaluate the kernel."""
+
+    tile: Reals  # a line for each source, and two spare ones
+    panel: Reals  # the targets' values, as (column, lane)
+    lanes: Ints  # the target in each lane
+
+    @classmethod
+    def for_targets(cls, targets: Rows) -> "Room":
+        dtype, across = targets.values.dtype, RUN_BYTES // targets.values.itemsize
+        columns = min(targets.width, targets.values.size + WIDEST_WITH_ALL_SLOTS) + 1
+        tile, panel = np.empty((TILE + 2) * across, dtype), np.empty(columns * across, dtype)
+        return cls(tile, panel, np.empty(across, np.int64))
+
+
 class Lines(NamedTuple):
     """The kernel matrix of a block. Without `panels` it is whole; with, it is filled on demand."""
 
     matrix: Reals
     diagonal: Reals
+    work: Reals  # four lines of room for the solver
     numbers: Ints  # each row's line in the matrix, or -1; and last, how many lines are filled
     formula: Formula
     panels: Reals  # the rows' values, as (panel, column, lane)
@@ -83,7 +99,8 @@ class Lines(NamedTuple):
     @classmethod
     def whole(cls, matrix: Reals) -> Self:
         diagonal, numbers = matrix.diagonal().copy(), np.arange(len(matrix))
-        return cls(matrix, diagonal, numbers, *_no_panels(matrix.dtype))
+        work = np.empty((4, matrix.shape[1]), matrix.dtype)
+        return cls(matrix, diagonal, work, numbers, *_no_panels(matrix.dtype))
 
 
 @cache
@@ -210,8 +227,13 @@ def _apply(
 @inner
 def line_of(lines: Lines, row: int) -> int:
     """The number of the row's line, which is computed if this is its first use."""
-    if lines.numbers[row] >= 0:
-        return int(lines.numbers[row])
+    if lines.numbers[row] < 0:
+        _fill_line(lines, row)
+    return int(lines.numbers[row])
+
+
+@outlined
+def _fill_line(lines: Lines, row: int) -> None:
     number = lines.numbers[row] = lines.numbers[-1]
     lines.numbers[-1] += 1
     (count, width, across), matrix = lines.panels.shape, lines.matrix
@@ -230,7 +252,6 @@ def line_of(lines: Lines, row: int) -> int:
     for at in range(0, matrix.shape[1], width_of(load_line(matrix, 0))):
         halves = load_line(lines.halves, at) + lines.halves[row]
         store(matrix, start + at, _value(lines.formula, load_line(matrix, start + at), halves))
-    return int(number)
 
 
 @inner
@@ -248,26 +269,30 @@ def _fold(output: Output, group: int, first: int, stop: int, corner: int, tile: 
 
 
 @inner
-def _half_square_distance(sources: Rows, source: int, targets: Rows, target: int) -> float:
+def _dense_square(sources: Rows, source: int, targets: Rows, target: int) -> float:
+    total = 0.0
+    for column in range(sources.width):
+        step = sources.values[source, column] - targets.values[target, column]
+        total += step * step
+    return total
+
+
+@inner
+def _sparse_square(sources: Rows, source: int, targets: Rows, target: int) -> float:
     total, width = 0.0, sources.width
-    if len(sources.starts) == 0:
-        for column in range(width):
-            step = sources.values[source, column] - targets.values[target, column]
-            total += step * step
-        return total / 2
     left, right = sources.starts[source], targets.starts[target]
     while True:
         own = sources.columns[left] if left < sources.starts[source + 1] else width
         other = targets.columns[right] if right < targets.starts[target + 1] else width
         if own == width and other == width:
-            return total / 2
+            return total
         step = sources.values[0, left] if own <= other else 0.0
         step -= targets.values[0, right] if other <= own else 0.0
         total += step * step
         left, right = left + (own <= other), right + (other <= own)
 
 
-@allocating
+@lean
 def evaluate(
     formula: Formula,
     sources: Rows,
@@ -275,23 +300,24 @@ def evaluate(
     targets: Rows,
     wanted: Ints,
     span: tuple[int, int],
-    slots: NDArray[np.uint32],
     output: Output,
+    room: Room,
+    slots: NDArray[np.uint32] | None,
 ) -> None:
-    """Fill the output's columns in `span`, from the `picked` sources and the `wanted` targets."""
-    across, is_sparse = width_of(load_run(sources.values, 0)), len(sources.starts) > 0
-    tile = np.empty((TILE + 2) * across, sources.values.dtype)
-    panel = np.empty(
-        (min(targets.width, targets.values.size + WIDEST_WITH_ALL_SLOTS) + 1) * across, tile.dtype
-    )
-    lanes = np.empty(across, wanted.dtype)
+    """Fill the output's columns in `span`, from the `picked` sources and the `wanted` targets.
+
+    Sparse rows have `slots`, in which the columns in use are noted. Without, Numba leaves out
+    their half of the code.
+    """
+    tile, panel, lanes = room
+    across = width_of(load_run(tile, 0))
     for corner in range(span[0], span[1], across):
         edge, farthest = min(corner + across, span[1]), 0.0
         for lane in range(across):
             lanes[lane] = wanted[min(corner + lane, edge - 1)]
             tile[TILE * across + lane] = targets.halves[lanes[lane]]
             farthest = max(farthest, tile[TILE * across + lane])
-        if is_sparse:
+        if slots is not None:
             _pack_sparse(targets, wanted, corner, edge, panel, slots)
         else:
             _pack_dense(targets.values, lanes, panel)
@@ -300,7 +326,7 @@ def evaluate(
             while output.groups[group + 1] == stop:
                 group += 1
             first, stop = stop, min(stop + TILE, output.groups[group + 1])
-            if is_sparse:
+            if slots is not None:
                 _multiply_sparse(sources, picked, first, stop, panel, slots, tile)
             else:
                 _multiply_dense(sources, picked, first, stop, panel, tile)
@@ -310,8 +336,11 @@ def evaluate(
                     target = wanted[corner + lane]
                     if targets.halves[target] > LARGEST_EXPANDED:
                         for place in range(first, stop):
-                            half = _half_square_distance(sources, picked[place], targets, target)
-                            value = np.exp2(-half) if -half > NEGLIGIBLE_EXPONENT else 0.0
+                            if slots is not None:
+                                square = _sparse_square(sources, picked[place], targets, target)
+                            else:
+                                square = _dense_square(sources, picked[place], targets, target)
+                            value = np.exp2(-square / 2) if square < NEGLIGIBLE_SQUARE else 0.0
                             tile[(place - first) * across + lane] = value
             if len(output.weights):
                 _fold(output, group, first, stop, corner, tile)
@@ -319,7 +348,7 @@ def evaluate(
                 for place in range(first, stop):
                     cells = load_run(tile, (place - first) * across)
                     store(output.matrix, place * output.matrix.shape[1] + corner, cells)
-        if is_sparse and targets.width > WIDEST_WITH_ALL_SLOTS:
+        if slots is not None and targets.width > WIDEST_WITH_ALL_SLOTS:
             for place in range(corner, edge):
                 for entry in range(
                     targets.starts[wanted[place]], targets.starts[wanted[place] + 1]
@@ -328,17 +357,11 @@ def evaluate(
 
 
 @lean
-def pack(rows: Rows, chosen: Ints, panels: Reals) -> None:
-    """Lay out the chosen rows, dense or sparse, for `Lines`."""
-    count, width, across = panels.shape
+def scatter(rows: Rows, chosen: Ints, panels: Reals) -> None:
+    """Lay out the chosen sparse rows for `Lines`, in panels of zeros."""
+    count, _, across = panels.shape
     for panel in range(count):
-        for column in range(width):
-            store(panels, (panel * width + column) * across, like(load_run(panels, 0), 0))
         for lane in range(across):
             row = chosen[panel * across + lane]
-            if len(rows.starts):
-                for entry in range(rows.starts[row], rows.starts[row + 1]):
-                    panels[panel, rows.columns[entry], lane] = rows.values[0, entry]
-            else:
-                for column in range(width):
-                    panels[panel, column, lane] = rows.values[row, column]
+            for entry in range(rows.starts[row], rows.starts[row + 1]):
+                panels[panel, rows.columns[entry], lane] = rows.values[0, entry]
