@@ -40,16 +40,26 @@ def write_starter(
         name = SOURCE_NAMES[found.source.kind]
         absolute, home = Path(path).expanduser().resolve(), folder.resolve()
         place = absolute.relative_to(home) if absolute.is_relative_to(home) else absolute
-        lines = [*_source(name, found, place.as_posix(), reading), "", *_steps(name, found)]
+        lines = [*_source(name, found, place.as_posix(), reading, absolute.is_file()), ""]
+        lines += _steps(name, found)
     text = "\n".join(lines) + "\n"
     folder.mkdir(parents=True, exist_ok=True)
     config.write_text(text, "utf-8")
     if not (deployment := folder / "prefect.yaml").exists():
-        deployment.write_bytes(files("lodeflow.cli").joinpath("prefect.yaml").read_bytes())
+        deployment.write_text(_deployments(home.name), "utf-8")
     return text
 
 
-def _source(name: str, found: Loaded, path: str, reading: dict[str, Any]) -> Iterator[str]:
+def _deployments(project: str) -> str:
+    """Named after the project, or a second one on the same server would replace the first's."""
+    template = files("lodeflow.cli").joinpath("prefect.yaml").read_text("utf-8")
+    prefix = "-".join(re.findall(r"\w+", project))
+    return template.replace("- name: ", f"- name: {prefix}-") if prefix else template
+
+
+def _source(
+    name: str, found: Loaded, path: str, reading: dict[str, Any], is_one_file: bool
+) -> Iterator[str]:
     from lodeflow.steps import suiting
 
     source = found.source
@@ -57,13 +67,15 @@ def _source(name: str, found: Loaded, path: str, reading: dict[str, Any]) -> Ite
     yield "sources:"
     yield f"  {name}:"
     yield f"    kind: {source.kind}"
-    yield "    # To add each new export, move this file into a folder, and name that folder here."
+    if is_one_file:
+        yield "    # Overwrite this file with each new export, or name a folder or glob of them."
     yield f"    path: {as_yaml(path)}"
     if source.roles:
         yield "    columns:"
     for role, names in columns_of(source).items():
         yield f"      {role}: {as_yaml(names)}"
-    for setting in reading:
+    guessed = ["hierarchy"] * bool(getattr(source, "hierarchy", ()))
+    for setting in dict.fromkeys([*guessed, *reading]):
         yield f"    {setting}: {as_yaml(getattr(source, setting))}"
     if isinstance(source, ItemSource) and not reading.get("exclude_items"):
         doubtful = suiting.doubtful_items(found.version)[:EXCLUSIONS_PROPOSED]
@@ -97,13 +109,16 @@ def _steps(source: str, found: Loaded) -> Iterator[str]:
         yield step("journeys", "sequences", **suiting.suit_sequences(version, {}))
         return
     limit = suiting.wholesale_limit(version)
-    scope = {"max_basket_size": limit} if limit else {}
+    scope: dict[str, Any] = {"max_basket_size": limit} if limit else {}
     yield "  # What is bought together. Lower thresholds give more rules, and weaker ones."
     if limit:
         yield (
             "  # A few baskets are many times the usual size, and would pair everything with "
             "everything."
         )
+    if level := suiting.suit_level(version, scope):
+        scope["level"] = level
+        yield "  # Single products are too seldom bought together, so their groups are mined."
     yield step("basket_rules", "rules", **suiting.suit_rules(version, scope))
     if not {"customer", "time"} <= set(found.source.roles):
         yield (

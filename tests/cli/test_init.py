@@ -1,3 +1,4 @@
+import polars as pl
 import pytest
 
 from tests.shop import purchases
@@ -26,7 +27,7 @@ def test_init_then_run_gives_every_kind_of_result(shop, start):
     for view in ("rules", "sequences", "segments", "predictions"):
         assert shop.sql(f"FROM {view} LIMIT 1"), view
     assert "#   - Postage" in (shop.folder / "lodeflow.yaml").read_text()
-    assert "lodeflow.flows.pipeline.pipeline" in (shop.folder / "prefect.yaml").read_text()
+    assert "- name: shop-nightly" in (shop.folder / "prefect.yaml").read_text()
 
 
 def test_init_never_overwrites(shop, cli):
@@ -59,3 +60,13 @@ def test_online_retail_needs_no_editing_for_a_year_a_month_or_a_day(
         )
         assert run().status == 0
         assert shop.sql("FROM rules LIMIT 1")
+
+
+def test_products_that_seldom_meet_are_mined_by_their_category(shop, start):
+    sales = purchases(customers=40).with_row_index("Product ID").drop("Customer")
+    shop.deliver(sales.rename({"Item": "Sub-Category"}).with_columns(Category=pl.lit("Food")))
+    start(shop.inbox)
+    config = (shop.folder / "lodeflow.yaml").read_text()
+    assert "hierarchy: [Category, Sub-Category]" in config
+    assert "Overwrite this file" not in config
+    assert shop.sql("SELECT confidence FROM rules WHERE antecedent = ['tea']")[0] == (1.0,)
