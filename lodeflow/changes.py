@@ -29,10 +29,6 @@ class Changes:
     table: pl.DataFrame  # a row per change, in the columns of the matching `..._changes` macro
 
 
-class OnlyVersionError(ConfigError):
-    """There is nothing to compare a version with."""
-
-
 def changes(folder: Path, name: str, old: int | None = None, new: int | None = None) -> Changes:
     """Compare two versions in a project. By default, the current one with the one before it."""
     store = Store(folder / "data")
@@ -50,17 +46,38 @@ def changes(folder: Path, name: str, old: int | None = None, new: int | None = N
     return Changes(before, after, sentences, list(_causes(before, after)), table)
 
 
+def all_changes(folder: Path) -> pl.DataFrame:
+    """A row for each source and step: its current version beside the one before, in a sentence."""
+    rows: list[tuple[str, int | None, int, str]] = []
+    for name, id in Store(folder / "data").state().current.items():
+        try:
+            found = changes(folder, name)
+            rows.append(
+                (name, found.old.manifest.version, number_of(id), " ".join(found.sentences[:1]))
+            )
+        except ConfigError as reason:
+            rows.append((name, None, number_of(id), str(reason)))
+    schema = {
+        "step": pl.String,
+        "old_version": pl.Int64,
+        "new_version": pl.Int64,
+        "change": pl.String,
+    }
+    return pl.DataFrame(rows, schema, orient="row")
+
+
 def _pair(store: Store, name: str, old: int | None, new: int | None) -> tuple[Version, Version]:
     state = store.state()
     after = history.numbered(state, name, new)
     if old is not None:
         return store.version(history.numbered(state, name, old)), store.version(after)
-    later = [store.version(id) for id in state.versions_of(name)] if name in state.pins else []
-    was_current = [v.id for v in later if not (v.manifest.as_of or v.manifest.defers_to)]
-    if new is None and was_current and was_current[-1] != after:
-        return store.version(was_current[-1]), store.version(after)  # what the rollback undid
+    if new is None and name in state.pins:
+        kept = map(store.version, reversed(state.versions_of(name)))
+        latest = next((v for v in kept if not (v.manifest.as_of or v.manifest.defers_to)), None)
+        if latest and latest.id != after:
+            return latest, store.version(after)  # what the rollback undid
     if not (before := history.before(store, state, after)):
-        raise OnlyVersionError(f"{name} has no earlier version to compare with.")
+        raise ConfigError(f"{name} has no earlier version to compare with.")
     return store.version(before), store.version(after)
 
 

@@ -11,7 +11,7 @@ FileArgument = Annotated[
 ]
 KindOption = Annotated[
     str | None,
-    typer.Option(help="The file's kind: transactions, baskets or events. Guessed if not given."),
+    typer.Option(help="transactions, baskets, events, table or images. Guessed if not given."),
 ]
 Given = dict[str, Any]
 HERE = Path()

@@ -1,10 +1,14 @@
-"""`lodeflow sql` with no query: the views, their columns and the macros, each with its comment."""
+"""`lodeflow sql` with no query: the views and macros, or one of them with its columns."""
 
 import json
+import re
 import textwrap
 
 from lodeflow.cli.console import out, plain, tell
 from lodeflow.cli.output import Destination
+from lodeflow.cli.tables import print_rows
+from lodeflow.config.sources import SOURCE_KINDS
+from lodeflow.errors import suggest
 from lodeflow.store import declarations
 from lodeflow.store.contents import contents, resolve
 from lodeflow.store.database import Database
@@ -29,14 +33,35 @@ def list_contents(database: Database, name: str, destination: Destination) -> No
     if not destination.is_for_reading:
         _write_as_table(database, chosen, destination)
         return
-    out.file.write("\n".join(map(_paragraph, chosen)))
-    if not name:
-        tell(
-            "\nEach view that begins with step and version is also in the schema history, over all "
-            'versions.\nTry: lodeflow sql "from best_rules limit 10". For one view alone: '
-            "lodeflow sql rules",
-            "dim",
-        )
+    if name:
+        out.file.write(_paragraph(chosen[0]))
+        return
+    print_rows(
+        out,
+        {"view or macro": False, "what it gives": False},
+        [(view.name.partition("(")[0] + "()" * (not view.columns), _gist(view)) for view in chosen],
+    )
+    tell(
+        "\nFor the columns of one: lodeflow sql rules\nThe schema history has the results of all "
+        "kept versions, as in history.rules.",
+        "dim",
+    )
+
+
+def no_such_view(database: Database, name: str) -> str:
+    """In place of DuckDB's hint, which knows no sources and offers its own system tables."""
+    kinds = dict(database.rows("SELECT lower(step), kind FROM versions WHERE is_current"))
+    views = [view for view in contents(database) if not view.startswith(SCHEMAS)]
+    source = SOURCE_KINDS.get(kinds.get(name.lower(), ""))
+    if source and source.main_table in views:
+        hint = f"That source's rows are in the view {source.main_table}."
+    else:
+        hint = suggest(f"steps.{name}" if name.lower() in kinds else name, views)
+    return f'There is no view "{name}". {hint}'
+
+
+def _gist(view: View) -> str:
+    return re.split(r"(?<=\.) ", view.comment)[0]
 
 
 def _paragraph(view: View) -> str:

@@ -21,12 +21,10 @@ PANELS = {
 
 def with_settings(**groups: tuple[type[Settings], ...]) -> Callable[[Command], Command]:
     """Give a command an option per field. It gets those that were given, a dict for each group."""
-    fields = {
-        name: (group, field)
-        for group, models in reversed(groups.items())  # of two fields of one name, the first counts
-        for model in reversed(models)
-        for name, field in reversed(model.model_fields.items())
-    }
+    fields: dict[str, tuple[str, FieldInfo]] = {}
+    for group, models in groups.items():
+        for name, field in (pair for model in models for pair in model.model_fields.items()):
+            fields.setdefault(name, (group, field))  # of two fields of one name, the first counts
 
     def decorate(command: Command) -> Command:
         @wraps(command)
@@ -43,8 +41,7 @@ def with_settings(**groups: tuple[type[Settings], ...]) -> Callable[[Command], C
             if p.name not in (*groups, "given")
         ]
         parameters = own + [
-            _parameter(name, PANELS[group], field)
-            for name, (group, field) in reversed(fields.items())
+            _parameter(name, PANELS[group], field) for name, (group, field) in fields.items()
         ]
         with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         with_options.__annotations__ = {p.name: p.annotation for p in parameters}

@@ -1,6 +1,8 @@
 """Tables as a terminal table, CSV, JSON, Parquet or a workbook."""
 
+import os
 import shutil
+import stat
 import sys
 from collections.abc import Collection
 from contextlib import nullcontext
@@ -65,8 +67,8 @@ class Destination:
             )
         if implied not in (None, "table") and format and implied != format:
             raise ConfigError(f"{path} and --format {format} disagree. Give one of them.")
-        if path and not path.parent.is_dir():
-            raise ConfigError(f"There is no folder {path.parent} to write {path.name} in.")
+        if path:
+            check_folder_of(path)
         if path and source and _is_among(path, source):
             raise ConfigError(f"{path} is the input. Write to another file.")
         self._format = format or implied or "table"
@@ -98,7 +100,7 @@ class Destination:
             if self._format == "table":
                 with draft.open("w", encoding="utf-8") as text:
                     _print_query(rows, Console(file=text, force_terminal=False), sys.maxsize // 4)
-            elif self._format == "csv" and not self._path:
+            elif self._format == "csv" and not (self._path or _stdout_is_a_file()):
                 writing.write_exact_csv(rows, draft)
             else:
                 writing.write_file(rows, self._format, draft)
@@ -114,6 +116,19 @@ class Destination:
         if not self._shown:
             return names
         return [f"{n}_text" if f"{n}_text" in names else n for n in names if n in self._shown]
+
+
+def _stdout_is_a_file() -> bool:
+    """As after `> out.csv`. A spreadsheet may open a file, while a pipe leads to a program."""
+    try:
+        return stat.S_ISREG(os.fstat(sys.stdout.fileno()).st_mode)
+    except OSError:  # a stream in memory
+        return False
+
+
+def check_folder_of(path: Path) -> None:
+    if not path.parent.is_dir():
+        raise ConfigError(f"There is no folder {path.parent} to write {path.name} in.")
 
 
 def _is_among(path: Path, source: str) -> bool:
@@ -142,7 +157,9 @@ def _print_query(rows: "Rows", console: Console, most_rows: int) -> None:
     head = converted(rows, printable).limit(most_rows + 1).fetchall()
     numbers = dict(zip(names(rows), map(is_number, kinds(rows)), strict=True))
     print_rows(console, numbers, head[:most_rows])
-    if len(head) > most_rows:
+    if not head:
+        tell("No rows.", "dim")
+    elif len(head) > most_rows:
         _tell_of_the_rest(len(rows), most_rows)
 
 

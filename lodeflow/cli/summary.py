@@ -13,7 +13,15 @@ from lodeflow.project import Project
 from lodeflow.run import Report
 from lodeflow.store.records import Summary
 
-STYLES = {"failed": "red", "waiting": "yellow", "skipped": "yellow"}
+STYLES = {"failed": "red", "waiting": "yellow"}
+# Rank puts what beats chance first. On a small shop best_rules itself may be empty.
+FIRST_QUERIES = {
+    "rules": "select antecedent_text, consequent_text, confidence, rank from rules order by rank",
+    "sequences": (
+        "select pattern_text, wait_median, rank from sequences where size > 1 order by rank"
+    ),
+    "score": "select step, entity, score from predictions order by score desc",
+}
 ASIDES = {"declined": " (not promoted)"}
 
 
@@ -31,7 +39,7 @@ def print_report(project: Project, report: Report, command_suffix: str, *, in_fu
     """Say what a run found. Unless `in_full`, what did not change takes one line in all."""
     unchanged = [outcome.step for outcome in report.outcomes if outcome.state == "unchanged"]
     for outcome in report.outcomes:
-        if outcome.state == "unchanged" and not in_full:
+        if outcome.state == "skipped" or (outcome.state == "unchanged" and not in_full):
             continue
         if outcome.version:
             manifest = project.store.version(outcome.version).manifest
@@ -41,6 +49,10 @@ def print_report(project: Project, report: Report, command_suffix: str, *, in_fu
             print_summary(out, title, manifest.summary)
         else:
             tell(f"\n{outcome.step} {outcome.state}: {outcome.message}", STYLES[outcome.state])
+    if skipped := [outcome.step for outcome in report.outcomes if outcome.state == "skipped"]:
+        tell(f"\nSkipped, since an input has no new result: {', '.join(skipped)}.", "yellow")
+    if any(failure.step in project.store.state().current for failure in report.failures):
+        tell("What failed keeps its last good result.", "yellow")
     if len(unchanged) == len(report.outcomes):
         out.print("\n" * in_full + "Nothing has changed, so there is no new version.")
     elif unchanged and not in_full:
@@ -57,13 +69,10 @@ def print_report(project: Project, report: Report, command_suffix: str, *, in_fu
 
 def _print_next_steps(project: Project, report: Report, suffix: str) -> None:
     kinds = {project.nodes[outcome.step].kind for outcome in report.outcomes if outcome.version}
-    queries = {
-        "rules": "select antecedent_text, consequent_text, confidence from best_rules limit 10",
-        "sequences": "select pattern_text, confidence, wait_median from best_sequences limit 10",
-        "score": "select step, entity, score from predictions order by score desc limit 10",
-    }
     commands = [("dashboard", ""), ("sql", "lists the views")]
-    commands += [(f'sql "{query}"', "") for kind, query in queries.items() if kind in kinds]
+    commands += [
+        (f'sql "{query} limit 10"', "") for kind, query in FIRST_QUERIES.items() if kind in kinds
+    ]
     commands += [("run", "after new data, or an edit to lodeflow.yaml")]
     out.print("\nNext", style="bold")
     for command, remark in commands:

@@ -11,9 +11,12 @@ FILE_NAME = "lodeflow.yaml"
 def project_folder(folder: str | PathLike[str]) -> Path:
     """The absolute path of a folder that is a project."""
     path = Path(folder).expanduser().resolve()
-    if not (path / FILE_NAME).is_file():
-        raise ConfigError(
-            f"There is no {FILE_NAME} in {path}. Name the project's folder with --project, "
-            "or start one with `lodeflow init FILE` or `lodeflow demo`."
-        )
-    return path
+    if (path / FILE_NAME).is_file():
+        return path
+    advice = (
+        "Name the project's folder with --project, "
+        "or start one with `lodeflow init FILE` or `lodeflow demo`."
+    )
+    if above := next((parent for parent in path.parents if (parent / FILE_NAME).is_file()), None):
+        advice = f"The project's folder is {above}. Work there, or name it with --project."
+    raise ConfigError(f"There is no {FILE_NAME} in {path}. {advice}")

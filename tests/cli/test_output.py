@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+from contextlib import redirect_stdout
 
 import fastexcel
 import polars as pl
@@ -66,6 +67,22 @@ def test_a_csv_file_holds_no_formula_and_a_pipe_gets_the_exact_text(sql, tmp_pat
     assert sql(query, "--format", "csv").out.splitlines() == ["=A1", *formulas, *harmless]
 
 
+def test_csv_that_is_redirected_to_a_file_holds_no_formula(sql, tmp_path):
+    with (tmp_path / "out.csv").open("w") as file, redirect_stdout(file):
+        sql("SELECT '=1+1' AS a", "--format", "csv")
+    assert (tmp_path / "out.csv").read_text() == "a\n'=1+1\n"
+
+
+def test_an_empty_result_says_so(sql):
+    assert sql("FROM rules").err == "No rows.\n"
+
+
+def test_a_folder_within_a_project_leads_to_it(odd_shop, cli):
+    status, _, err = cli("status", "--project", odd_shop.inbox)
+    assert status == 2
+    assert f"The project's folder is {odd_shop.folder}." in err
+
+
 def test_numbers_that_a_format_lacks_are_not_changed_into_others(sql, tmp_path):
     query = "SELECT sum(12345678901234567) AS long, 'inf'::DOUBLE AS sure, ['nan'::DOUBLE] AS list"
     assert sql(query, "--format", "json").out == (
@@ -94,7 +111,8 @@ def test_no_query_lists_the_views_and_a_name_explains_one(sql):
     listed = json.loads(sql("--format", "json").out)
     assert {"rules", "versions", "recommend(basket)"} < {row["name"] for row in listed}
     assert all(row["comment"] in sql(row["name"]).out for row in listed if row["name"] == "items")
-    assert "Where it lies within data/." in sql().out
+    assert "Where it lies within data/." in sql("versions").out
+    assert len(sql().out.splitlines()) == 2 + len({row["name"] for row in listed})
     assert 'Did you mean "rules"' in sql("rulez").err
 
 
@@ -119,12 +137,13 @@ def test_any_type_of_column_can_be_written(sql, tmp_path, ending):
     ("query", "words"),
     [
         ("FROM rulez", 'Did you mean "rules"'),
+        ("FROM Sales", "That source's rows are in the view transactions."),
         ("SELECT confidense FROM rules", 'Candidate bindings: "confidence"'),
         ("FROM recomend(['tea'])", 'Did you mean "recommend"'),
         ("SELECT item::INT FROM items", "Could not convert"),
     ],
 )
-def test_a_mistake_in_a_query_has_duckdbs_words(sql, query, words):
+def test_a_mistake_in_a_query_is_named(sql, query, words):
     status, out, err = sql(query)
     assert (status, out) == (2, "")
     assert words in err

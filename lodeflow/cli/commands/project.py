@@ -25,7 +25,7 @@ commands = typer.Typer()
 @commands.command()
 def demo(
     folder: Annotated[
-        Path | None, typer.Argument(metavar="[DIR]", help="By default the current folder.")
+        Path | None, typer.Argument(metavar="DIR", help="By default the current folder.")
     ] = None,
     project: ProjectOption = HERE,
 ) -> None:
@@ -67,7 +67,7 @@ def init(
 def run(
     steps: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[STEP]...", help="Only these, and what they need."),
+        typer.Argument(metavar="STEP...", help="Only these, and what they need."),
     ] = None,
     project: ProjectOption = HERE,
     dry_run: Annotated[

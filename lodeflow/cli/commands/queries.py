@@ -10,7 +10,7 @@ import typer
 
 from lodeflow.cli.arguments import HERE, ProjectOption
 from lodeflow.cli.console import out, showing_progress, tell
-from lodeflow.cli.output import Destination, FormatOption, OutputOption
+from lodeflow.cli.output import Destination, FormatOption, OutputOption, check_folder_of
 from lodeflow.cli.tables import print_rows
 from lodeflow.errors import ConfigError
 from lodeflow.wording import counted
@@ -18,6 +18,7 @@ from lodeflow.wording import counted
 commands = typer.Typer()
 
 A_MERE_NAME = re.compile(r"(?i)(?!(show|describe)$)\w[\w.-]*")
+NO_SUCH_TABLE = re.compile(r"Table with name (.+?) does not exist!")
 
 
 class ExportFormat(StrEnum):
@@ -44,6 +45,7 @@ def sql(
 ) -> None:
     """Query the published results, or list the views and macros."""
     from lodeflow.store import warehouse
+    from lodeflow.store.database import QueryError
 
     destination = Destination(format, output)
     if query == "-":
@@ -56,15 +58,22 @@ def sql(
 
             list_contents(database, query.strip(), destination)
             return
-        with database.relation(query) as rows:
-            if rows is not None:
-                destination.write_rows(rows)
+        try:
+            with database.relation(query) as rows:
+                if rows is not None:
+                    destination.write_rows(rows)
+        except QueryError as error:
+            if not (missing := NO_SUCH_TABLE.match(error.cause)):
+                raise
+            from lodeflow.cli.listing import no_such_view
+
+            raise ConfigError(no_such_view(database, missing[1])) from None
 
 
 @commands.command()
 def export(
     views: Annotated[
-        list[str] | None, typer.Argument(metavar="[VIEW]...", help="Only these views or steps.")
+        list[str] | None, typer.Argument(metavar="VIEW...", help="Only these views or steps.")
     ] = None,
     output: Annotated[
         Path | None,
@@ -101,8 +110,7 @@ def _export_format(path: Path, given: ExportFormat | None) -> ExportFormat:
         raise ConfigError(f"{path} and --format {given} disagree. Give one of them.")
     if path.suffix and not (implied or given or path.is_dir()):
         raise ConfigError(f"{path}: end the name in {', '.join(endings)}, or give --format.")
-    if not path.parent.is_dir():
-        raise ConfigError(f"There is no folder {path.parent} to write {path.name} in.")
+    check_folder_of(path)
     format = given or implied or ExportFormat.PARQUET
     if format in (ExportFormat.DUCKDB, ExportFormat.XLSX) and path.is_dir():
         raise ConfigError(f"{path} is a folder. Name a file, such as {path / f'shop.{format}'}.")

@@ -33,8 +33,8 @@ def _number(metavar: str, help: str) -> object:
 
 @commands.command()
 def versions(
-    step: Annotated[str | None, typer.Argument(metavar="[STEP]", help="Only its versions.")] = None,
-    version: Annotated[int | None, _number("[VERSION]", "Trace this one to its files.")] = None,
+    step: Annotated[str | None, typer.Argument(metavar="STEP", help="Only its versions.")] = None,
+    version: Annotated[int | None, _number("VERSION", "Trace this one to its files.")] = None,
     project: ProjectOption = HERE,
     format: FormatOption = None,
     output: OutputOption = None,
@@ -51,17 +51,22 @@ def versions(
 
 @commands.command()
 def diff(
-    step: StepArgument,
-    old: Annotated[int | None, _number("[A]", "By default, the previous version.")] = None,
-    new: Annotated[int | None, _number("[B]", "By default, the current version.")] = None,
+    step: Annotated[
+        str | None, typer.Argument(metavar="STEP", help="By default, a line for each.")
+    ] = None,
+    old: Annotated[int | None, _number("OLD", "By default, the previous version.")] = None,
+    new: Annotated[int | None, _number("NEW", "By default, the current version.")] = None,
     project: ProjectOption = HERE,
     format: FormatOption = None,
     output: OutputOption = None,
 ) -> None:
     """Say what changed between two versions."""
-    from lodeflow.changes import changes
+    from lodeflow.changes import all_changes, changes
 
     destination = Destination(format, output)
+    if step is None:
+        destination.write(all_changes(project_folder(project)))
+        return
     found = changes(project_folder(project), step, old, new)
     if destination.is_for_reading:
         title = f"{step}, from version {found.old.manifest.version} to {found.new.manifest.version}"
@@ -87,7 +92,7 @@ def rollback(step: StepArgument, project: ProjectOption = HERE) -> None:
 @commands.command()
 def pin(
     step: StepArgument,
-    version: Annotated[int | None, _number("[VERSION]", "By default, the current one.")] = None,
+    version: Annotated[int | None, _number("VERSION", "By default, the current one.")] = None,
     project: ProjectOption = HERE,
 ) -> None:
     """Keep a version current through later runs, until it is released."""

@@ -8,6 +8,7 @@ import typer
 
 from lodeflow.cli.arguments import HERE, ProjectOption
 from lodeflow.cli.console import out, tell
+from lodeflow.cli.output import check_folder_of
 from lodeflow.config.location import project_folder
 from lodeflow.errors import ConfigError
 
@@ -48,8 +49,7 @@ def report(
     """Write the findings, and what changed, as one file to mail."""
     if output.suffix.lower() not in (".html", ".htm"):
         raise ConfigError(f"{output}: the report is a web page, so end its name in .html.")
-    if not output.parent.is_dir():
-        raise ConfigError(f"There is no folder {output.parent} to write {output.name} in.")
+    check_folder_of(output)
     from lodeflow.plots.results import Results
     from lodeflow.report.document import report_of
 
