@@ -15,6 +15,7 @@ from lodeflow.report.blocks import Heading, Notice, day
 from lodeflow.report.pipeline import trouble
 
 RUN = "lodeflow run"
+SEARCH_HINT = "Part of its name, or its code"
 
 
 class Topic(NamedTuple):

@@ -11,7 +11,7 @@ from typing import Any, ParamSpec
 import streamlit as st
 
 from lodeflow.plots.style import CONFIG, Figure, NothingToDrawError, untitled
-from lodeflow.report.blocks import Block, Heading, Notice, Table, Tiles, html
+from lodeflow.report.blocks import Block, Heading, Notice, Table, html, is_card
 from lodeflow.store.writing import frame_as_bytes
 
 P = ParamSpec("P")
@@ -30,7 +30,7 @@ def card() -> Any:
 
 def show(*blocks: Block) -> None:
     for block in blocks:
-        if isinstance(block, Heading | Notice | Tiles):
+        if not is_card(block):
             st.html(html(block))
         elif block:
             with card():

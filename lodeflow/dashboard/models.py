@@ -5,11 +5,12 @@ from functools import partial
 import streamlit as st
 
 from lodeflow import plots
+from lodeflow.config.models import MODEL_KINDS
 from lodeflow.dashboard import comparison
 from lodeflow.dashboard.choosing import Choice, Topic, choose
 from lodeflow.dashboard.drawing import ROWS, chart, show, show_figure, side_by_side, table
 from lodeflow.plots.machinery import pictures
-from lodeflow.plots.models import KINDS, class_name, classes_with_curves, metric_name, overview
+from lodeflow.plots.models import class_name, classes_with_curves, metric_name, overview
 from lodeflow.plots.results import Results
 from lodeflow.plots.style import drawable
 from lodeflow.report import models
@@ -18,7 +19,7 @@ from lodeflow.report.blocks import Notice, Picture
 TOPIC = Topic(
     "Models",
     "How well can we tell what will happen?",
-    KINDS,
+    MODEL_KINDS,
     "history: {kind: features, input: sales, label: {churn: 28d}}\n"
     "churn: {kind: svm, input: history, target: churn}",
 )

@@ -4,7 +4,7 @@ import streamlit as st
 
 from lodeflow import plots
 from lodeflow.dashboard import comparison
-from lodeflow.dashboard.choosing import Choice, Topic, choose
+from lodeflow.dashboard.choosing import SEARCH_HINT, Choice, Topic, choose
 from lodeflow.dashboard.drawing import ROWS, chart, show, table
 from lodeflow.plots.results import Results
 from lodeflow.plots.rules import NO_RULE, RuleFilter, counts, listing, rule_name
@@ -26,7 +26,6 @@ ORDERS = {
     "revenue": "Most revenue",
     "missed": "Most missed baskets",
 }
-SEARCH_HINT = "Part of its name, or its code"
 RULES_OFFERED = 200
 
 

@@ -4,7 +4,7 @@ import streamlit as st
 
 from lodeflow import plots
 from lodeflow.dashboard import comparison
-from lodeflow.dashboard.choosing import Choice, Topic, choose
+from lodeflow.dashboard.choosing import SEARCH_HINT, Choice, Topic, choose
 from lodeflow.dashboard.drawing import ROWS, chart, show, table
 from lodeflow.plots.results import Results
 from lodeflow.plots.sequences import NO_JOURNEY, SequenceFilter, counts
@@ -40,7 +40,7 @@ def _journeys(choice: Choice) -> None:
     show(findings(choice.result, choice.group))
     columns = st.columns([1.5, 1, 1.5], vertical_alignment="bottom")
     only = SequenceFilter(
-        columns[0].text_input("Product", placeholder="Part of its name, or its code"),
+        columns[0].text_input("Product", placeholder=SEARCH_HINT),
         columns[1].selectbox("Sort by", list(ORDERS), format_func=ORDERS.__getitem__),
         columns[2].toggle("Only journeys that clearly beat chance"),
         group=choice.group,
@@ -52,9 +52,7 @@ def _journeys(choice: Choice) -> None:
 
 
 def _again(choice: Choice) -> None:
-    search = st.text_input(
-        "Product", placeholder="Part of its name, or its code", key="again", width=420
-    )
+    search = st.text_input("Product", placeholder=SEARCH_HINT, key="again", width=420)
     only = SequenceFilter(search, "entities", repurchases=True, group=choice.group)
     found = sequences.table(choice.result, only, ROWS)
     if found.size:

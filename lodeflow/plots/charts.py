@@ -9,7 +9,7 @@ from lodeflow.plots.style import Figure, Part, text, tips
 from lodeflow.wording import percent
 
 VERDICTS = ((True, "Best rules", style.ACCENT), (False, "Other rules", style.FAINT))
-VERSION_TICKS = 12
+VERSIONS, VERSION_TICKS = 24, 12  # in a history
 
 
 def bars(name: str, values: Sequence[float | None], colour: object, labels: Sequence[str]) -> Part:

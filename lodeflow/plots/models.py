@@ -4,14 +4,14 @@ from typing import Any
 
 import polars as pl
 
+from lodeflow.learning.metrics import METRICS
 from lodeflow.plots import charts, names, style
 from lodeflow.plots.results import StepResult
 from lodeflow.plots.style import Figure, NothingToDrawError, Part, text
 from lodeflow.wording import percent
 
-KINDS = ("svm", "mlp", "cnn")
-LOWER_IS_BETTER = ("log_loss", "rmse", "mae")
-FEATURES, CLASSES, VERSIONS = 12, 26, 24
+LOWER_IS_BETTER = [name for name, metric in METRICS.items() if metric.sign < 0]
+FEATURES, CLASSES = 12, 26
 THIS_MODEL = "This model"
 
 
@@ -75,7 +75,7 @@ def metric_history(model: StepResult, metric: str | None = None) -> Figure:
     metric = metric or overview(model)["metric"]
     best = min if metric in LOWER_IS_BETTER else max
     rows = []
-    for old in model.history(VERSIONS):
+    for old in model.history(charts.VERSIONS):
         own, others = (_tested(old, metric).filter(is_baseline=b)["value"] for b in (False, True))
         rows.append((old.number, old.day, best(own, default=None), best(others, default=None)))
     if len(rows) < 2:

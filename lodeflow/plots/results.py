@@ -75,7 +75,7 @@ class StepResult:
         self.name, self.number = version.manifest.name, version.manifest.version
         self.day = self.manifest.as_of or self.manifest.created_at.date()
         self.place = self.day, self.number  # among its step's versions
-        self._remembered = lru_cache(ANSWERS_KEPT)(self._run)
+        self._remembered = lru_cache(ANSWERS_KEPT)(self.fetch)
 
     def ask(self, query: str, /, **parameters: Any) -> pl.DataFrame:
         """The small answer to SQL from `script`. Lists among the parameters come as tuples."""
@@ -83,7 +83,9 @@ class StepResult:
 
     def fetch(self, query: str, /, **parameters: Any) -> pl.DataFrame:
         """An answer that may be too large to remember."""
-        return self._run(query, **parameters)
+        given = {k: list(v) if isinstance(v, tuple) else v for k, v in parameters.items()}
+        with self.results.database.session() as session:
+            return session.frame(query, given or None)
 
     def script(self, name: str, /, **fragments: object) -> str:
         """A file of `sql/dashboard`, in which `{{ table }}` is a table of this version."""
@@ -145,8 +147,3 @@ class StepResult:
         code = typed.strip().casefold()
         codes = tuple(item for item in self.labels if item.casefold() == code) if code else ()
         return {"words": tuple(typed.split()), "codes": codes}
-
-    def _run(self, query: str, /, **parameters: Any) -> pl.DataFrame:
-        given = {k: list(v) if isinstance(v, tuple) else v for k, v in parameters.items()}
-        with self.results.database.session() as session:
-            return session.frame(query, given or None)

@@ -23,7 +23,6 @@ ORDERS = {
 BARS, CANDIDATES = 10, 500
 FINENESS = 50  # spots across the range of confidence, and across a tenfold range of support
 FAMILY, NETWORK = 7, 36  # items
-VERSIONS = 24
 NO_RULE = "No rule passes these filters."
 
 
@@ -199,7 +198,7 @@ def history_of(
             on="version",
             how="left",
         )
-        for old in rules.history(VERSIONS)
+        for old in rules.history(charts.VERSIONS)
     )
 
 

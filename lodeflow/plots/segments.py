@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 import numpy as np
 import polars as pl
 
+from lodeflow.cluster.arrays import NOISE
 from lodeflow.learning.arrays import Floats
 from lodeflow.learning.columns import as_numbers
 from lodeflow.learning.preparation import Number, Preparation
@@ -13,7 +14,6 @@ from lodeflow.plots.results import StepResult
 from lodeflow.plots.style import Figure, NothingToDrawError, Part, text
 from lodeflow.wording import percent
 
-NOISE = -1
 SEGMENTS, TRAITS = 12, 8  # drawn, at most
 DOTS, FEWEST_DOTS = 1500, 20
 CURVES = {

@@ -83,8 +83,8 @@ def repurchase_cycles(sequences: StepResult, only: SequenceFilter = EVERY_JOURNE
         raise NothingToDrawError("Nothing here is repeated often enough to count.")
     places, spans = list(range(len(rows))), rows["wait_q1", "wait_q3"].rows()
     ranges: Part = {
-        "x": style.segments_of(spans),
-        "y": style.segments_of(zip(places, places, strict=True)),
+        "x": style.separate_lines(spans),
+        "y": style.separate_lines(zip(places, places, strict=True)),
     }
     ranges |= {"mode": "lines", "line": {"width": 10, "color": style.tint(style.ACCENT, 0.25)}}
     medians: Part = {"x": rows["wait_median"].to_list(), "y": places, "mode": "markers"}

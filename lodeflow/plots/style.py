@@ -122,7 +122,7 @@ def bend(start: tuple[float, float], end: tuple[float, float]) -> tuple[Floats, 
     return x.round(3), y.round(3)
 
 
-def segments_of(spans: Iterable[tuple[Any, Any]]) -> list[Any]:
+def separate_lines(spans: Iterable[tuple[Any, Any]]) -> list[Any]:
     """Coordinates that draw each span as a line of its own."""
     return [end for span in spans for end in (*span, None)]
 

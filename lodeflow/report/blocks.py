@@ -135,6 +135,11 @@ class Picture:
 Block = Table | Tiles | Sentences | Notice | Heading | Picture
 
 
+def is_card(block: Block) -> bool:
+    """Whether a page sets it in a frame."""
+    return not isinstance(block, Heading | Notice | Tiles)
+
+
 @cache
 def templates() -> Environment:
     environment = Environment(

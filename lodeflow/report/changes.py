@@ -7,8 +7,9 @@ from functools import lru_cache
 import polars as pl
 
 from lodeflow.changes import Changes, changes
+from lodeflow.config.models import MODEL_KINDS
 from lodeflow.plots import names
-from lodeflow.plots.models import KINDS, metric_name
+from lodeflow.plots.models import metric_name
 from lodeflow.plots.results import StepResult
 from lodeflow.plots.segments import titles
 from lodeflow.report.blocks import Column, Sentences, Table, first_of
@@ -30,7 +31,7 @@ def sentences(old: StepResult, new: StepResult, group: str | None = None) -> Sen
     told = found.sentences
     if noun := PATTERNS.get(new.manifest.kind):
         told = list(_tallies(_changed_patterns(old, new, group), noun))
-    elif new.manifest.kind in KINDS:  # whose figures the table gives
+    elif new.manifest.kind in MODEL_KINDS:  # whose figures the table gives
         told = (
             new.table("model_promotions").filter(incumbent_version=old.number)["reason"].to_list()
         )
@@ -82,7 +83,7 @@ def tables(old: StepResult, new: StepResult, rows: int, group: str | None = None
         made = _patterns(_changed_patterns(old, new, group), kind, rows)
     elif kind == "segments":
         made = _members(found, old, new, rows)
-    elif kind in KINDS:
+    elif kind in MODEL_KINDS:
         made = _metrics(found, old, new)
     else:
         return []

@@ -8,13 +8,21 @@ from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
 from lodeflow import plots
+from lodeflow.config.models import MODEL_KINDS
 from lodeflow.errors import LodeflowError
-from lodeflow.plots.models import KINDS
 from lodeflow.plots.names import group_name
 from lodeflow.plots.results import Results, StepResult
 from lodeflow.plots.style import CONFIG, Figure, drawable, untitled
 from lodeflow.report import models, rules, segments, sequences
-from lodeflow.report.blocks import Block, Heading, Notice, Sentences, Tiles, html, moment, templates
+from lodeflow.report.blocks import (
+    Block,
+    Heading,
+    Sentences,
+    html,
+    is_card,
+    moment,
+    templates,
+)
 from lodeflow.report.findings import findings, nothing_found
 from lodeflow.report.news import news
 from lodeflow.store.records import now
@@ -43,7 +51,7 @@ def report_of(results: Results) -> str:
     def rendered(content: Content) -> Iterator[dict[str, object]]:
         if not isinstance(content, list):
             if content:
-                yield {"markup": Markup(html(content)), "is_card": _is_card(content)}
+                yield {"markup": Markup(html(content)), "is_card": is_card(content)}
             return
         own = [untitled(figure) for figure in content]
         places = [
@@ -70,10 +78,6 @@ def report_of(results: Results) -> str:
             plotly=Markup(get_plotlyjs()),
         )
     )
-
-
-def _is_card(block: Block) -> bool:
-    return not isinstance(block, Heading | Notice | Tiles)
 
 
 def _groups(result: StepResult) -> Iterator[tuple[str | None, Heading | None]]:
@@ -135,5 +139,5 @@ TOPICS: list[tuple[tuple[str, ...], str, Callable[[StepResult], Iterator[Content
     (("rules",), "What is bought together", _rules),
     (("sequences",), "What comes next", _sequences),
     (("segments",), "Who is alike", _segments),
-    (KINDS, "What can be predicted", _model),
+    (MODEL_KINDS, "What can be predicted", _model),
 ]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from lodeflow.plots.models import KINDS
+from lodeflow.config.models import MODEL_KINDS
 from lodeflow.plots.pipeline import standings
 from lodeflow.plots.results import Results, StepResult
 from lodeflow.report import changes, pipeline
@@ -12,7 +12,7 @@ from lodeflow.report.blocks import Block, Column, Notice, Table
 from lodeflow.wording import listed
 
 SUBJECTS = {"rules": "Rules", "sequences": "Journeys", "segments": "Segments"}
-SUBJECTS |= {"score": "Predictions"} | dict.fromkeys(KINDS, "Model")
+SUBJECTS |= {"score": "Predictions"} | dict.fromkeys(MODEL_KINDS, "Model")
 RULES_NAMED = 5
 
 
@@ -57,7 +57,7 @@ def _told(old: StepResult | None, new: StepResult) -> Iterator[str]:
     if not old:
         yield "This is its first result." if new.number == 1 else "No earlier result is kept."
         return
-    if new.manifest.kind in KINDS:
+    if new.manifest.kind in MODEL_KINDS:
         yield from new.table("model_promotions")["reason"]
     elif new.version.is_source or new.manifest.kind == "score":
         now, before = (result.manifest.summary.headline for result in (new, old))

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from lodeflow.cluster.arrays import NOISE
 from lodeflow.plots import names
 from lodeflow.plots.results import StepResult
-from lodeflow.plots.segments import NOISE, titles
+from lodeflow.plots.segments import titles
 from lodeflow.report.blocks import Column, Notice, Table, Tile, Tiles, count_tile, first_of
 from lodeflow.wording import percent
 
