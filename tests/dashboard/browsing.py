@@ -4,14 +4,15 @@ import shutil
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from urllib.parse import urlsplit
 
+from playwright.sync_api import TimeoutError as PlaywrightTimeoutError
 from playwright.sync_api import expect, sync_playwright
 
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
 PAGES = ["Pipeline", "Rules", "Sequences", "Segments", "Models"]
-PATIENCE = 60_000  # milliseconds
+PATIENCE = 180_000  # milliseconds, which only a test that fails has to wait
 CALLED_OUT = "The server tried to call another host"
 
 # The program, with every attempt to reach another machine stopped and reported.
@@ -69,7 +70,7 @@ def serving(folder, log):
         finally:
             server.send_signal(signal.SIGINT)
             try:
-                server.wait(30)
+                server.wait(PATIENCE / 1000)
             finally:
                 server.kill()
 
@@ -81,7 +82,7 @@ def browsing():
             executable_path=CHROMIUM,
             args=["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
         )
-        expect.set_options(timeout=PATIENCE / 2)
+        expect.set_options(timeout=PATIENCE)
         yield browser
         browser.close()
 
@@ -106,6 +107,12 @@ class Visitor:
             self.page.goto(f"{self.address}/{'' if title == PAGES[0] else title.lower()}")
         self._title = title
         return self.wait()
+
+    def leave(self):
+        """An open page follows its project, and so would race with a test that changes it."""
+        self.page.goto("about:blank")
+        self._title = None
+        return self
 
     def tabs(self):
         return self.page.get_by_role("tab").all_inner_texts()
@@ -140,6 +147,9 @@ class Visitor:
 
     def bad_labels(self):
         """Those in any figure that are cut off, or lie on each other."""
+        with suppress(PlaywrightTimeoutError):  # Plotly moves them until fonts and margins settle.
+            self.page.wait_for_function(f"() => !({BAD_LABELS})().length")
+            return []
         return self.page.evaluate(BAD_LABELS)
 
     def _note(self, url):

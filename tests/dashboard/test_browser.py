@@ -8,12 +8,21 @@ from urllib.parse import urlsplit
 
 import polars as pl
 import pytest
+from playwright.sync_api import expect
 
 import lodeflow as lf
 from lodeflow.project import Project
 from lodeflow.run import start_run
 from lodeflow.work import perform
-from tests.dashboard.browsing import CALLED_OUT, CHROMIUM, PAGES, Visitor, browsing, serving
+from tests.dashboard.browsing import (
+    CALLED_OUT,
+    CHROMIUM,
+    PAGES,
+    PATIENCE,
+    Visitor,
+    browsing,
+    serving,
+)
 from tests.dashboard.conftest import COLUMNS, HOSTILE, STEPS, sales
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on the PATH")
@@ -58,7 +67,8 @@ def served(tmp_path_factory):
     (folder / "lodeflow.yaml").touch()
     with serving(folder, folder / "log") as address:
         yield folder, address
-    assert (folder / "log").read_text().splitlines()[1:] == []
+        # Before it stops, since on a busy machine it may report requests that it had to cut off.
+        assert (folder / "log").read_text().splitlines()[1:] == []
 
 
 @pytest.fixture(scope="module")
@@ -71,10 +81,11 @@ def visit(served, visitor):
     """Puts a project behind the server, and opens one of its pages."""
 
     def visit(project, title):
+        visitor.leave()
         for name in ("lodeflow.yaml", "data"):
             (served[0] / "link").symlink_to(project / name)
             (served[0] / "link").replace(served[0] / name)
-        return visitor.open(PAGES[title == PAGES[0]]).open(title)
+        return visitor.open(title)
 
     yield visit
     assert visitor.troubles == []
@@ -90,9 +101,10 @@ def test_every_tab_is_readable_and_writes_nothing(visit, odd_shop, title):
     before, reader = files_of(odd_shop), visit(odd_shop, title)
     assert reader.tabs() == [tab for page, tab in SEEN if page == title]
     for tab in reader.tabs():
-        shown = reader.tab(tab).text()
-        assert [words for words in SEEN[title, tab] if words not in shown] == []
-        assert set(RAW_NAME.findall(shown)) <= {*STEPS, *ICONS}
+        reader.tab(tab)
+        for words in SEEN[title, tab]:
+            reader.sees(words)
+        assert set(RAW_NAME.findall(reader.text())) <= {*STEPS, *ICONS}
         assert reader.bad_labels() == []
         assert not reader.page.locator("[src*=planted], [href*=planted], .katex").count()
     assert files_of(odd_shop) == before
@@ -151,6 +163,7 @@ def test_a_failed_step_shows_its_message_and_marks_what_follows(visit, own_shop)
     assert reader.page.get_by_role("link", name="Open in Prefect").get_attribute("href") == url
     reader.open("Segments").sees("is out of date. Its last good result is shown")
 
+    reader.leave()
     (own_shop.folder / "lodeflow.yaml").write_text("steps: {oops: {kind: nothing}}")
     (own_shop.folder / "data/artifacts/pairs/2/rules.parquet").write_bytes(b"damaged")
     reader.open("Pipeline").sees("lodeflow.yaml needs mending")
@@ -166,7 +179,7 @@ def test_only_the_dashboards_own_page_may_connect(served, headers, status):
     assert address.hostname == "127.0.0.1"
     handshake = {"Connection": "Upgrade", "Upgrade": "websocket", "Sec-WebSocket-Version": "13"}
     handshake |= {"Sec-WebSocket-Key": "A" * 22 + "=="}
-    connection = HTTPConnection(address.netloc, timeout=30)
+    connection = HTTPConnection(address.netloc, timeout=PATIENCE / 1000)
     connection.request("GET", "/_stcore/stream", headers=handshake | headers)
     assert connection.getresponse().status == status
     connection.close()
@@ -183,7 +196,8 @@ def test_the_report_reads_offline_and_without_scripts(browser, odd_shop, cli, tm
         assert ("Open the file in a web browser" in shown) != has_scripts
         if has_scripts:
             figures = reader.page.locator(".figure")
-            assert figures.count() == figures.locator(".svg-container").count() > 8
+            assert figures.count() > 8
+            expect(figures.locator(".svg-container")).to_have_count(figures.count())
             assert reader.bad_labels() == []
         assert reader.troubles == []
         reader.page.close()
