@@ -1,6 +1,7 @@
 """What all settings share: strictness about unknown keys, durations, and readable complaints."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
 from math import isfinite
@@ -56,6 +57,11 @@ def write_duration(value: timedelta | float) -> str | float:
         if not rest:
             return f"{count}{unit}"
     return f"{value.total_seconds():f}s"
+
+
+def as_list(value: object) -> Sequence[object]:
+    """One value may stand for a list of it."""
+    return value if isinstance(value, list | tuple) else [value]
 
 
 def _known_zone(zone: str) -> str:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, PlainValidator
 
-from lodeflow.config.base import Settings, parse_duration
+from lodeflow.config.base import Settings, as_list, parse_duration
 
 USUAL_SHARE = 0.5
 
@@ -24,14 +24,10 @@ def _least_share(value: object) -> float:
     raise ValueError(f'"{value}" is neither auto nor a share between 0 and 1')
 
 
-def _as_list(value: object) -> object:
-    return value if isinstance(value, list | tuple) else [value]
-
-
 def _named(assertions: object) -> object:
     """An assertion with no name goes by its own text."""
     if isinstance(assertions, str | list):
-        return {str(text): text for text in _as_list(assertions)}  # type: ignore[attr-defined]
+        return {str(text): text for text in as_list(assertions)}
     return assertions
 
 
@@ -42,7 +38,7 @@ class Checks(Settings):
     """How old the latest row may be: a duration, or `auto` for the source's own rhythm."""
     row_count: Annotated[bool | float, PlainValidator(_least_share)] = 0.0
     """The least share of its usual rows that a new day may have; `auto` is a half."""
-    closed: Annotated[tuple[date, ...], BeforeValidator(_as_list)] = ()
+    closed: Annotated[tuple[date, ...], BeforeValidator(as_list)] = ()
     """Days with no trade that the data cannot foretell."""
     sql: Annotated[dict[str, str], BeforeValidator(_named)] = {}  # noqa: RUF012
     """Assertions: a condition that must hold, or a query that must find no row."""

@@ -70,6 +70,7 @@ class FeaturesStep(Step):
     max_categories: int = Field(12, ge=0, le=1_000)
     """Give the shares of this many categories, the largest first."""
     label: Label | None = None
+    """Give a row per cut-off and active customer, with the column `churn`, to train on."""
     weeks: int = Field(26, ge=4, le=520)
     """How many weeks of history to keep for a CNN."""
 

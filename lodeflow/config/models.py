@@ -134,6 +134,7 @@ class ScoreStep(ScoreSettings, Step):
     }
 
     model: str = Field(exclude=True)
+    """The model, or the `segments` step, to apply."""
     history: str | None = Field(None, exclude=True)
     """Where a cnn finds the histories of the rows, if not in the input."""
 

@@ -55,8 +55,11 @@ def _short_for(key: str) -> BeforeValidator:
 
 class Operations(Settings):
     schedule: Annotated[Schedule | None, _short_for("cron")] = None
+    """When `lodeflow serve` runs the project. A cron line alone will do."""
     on_failure: Annotated[OnFailure | None, _short_for("webhook")] = None
+    """Whom a failed run tells. A webhook alone will do."""
     retention: Retention | None = None
+    """Which old versions to keep. Without it, only `lodeflow gc` deletes any."""
     retry_after: tuple[Duration, ...] = Field(
         tuple(timedelta(seconds=seconds) for seconds in (5, 15, 45)), max_length=50
     )

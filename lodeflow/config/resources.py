@@ -25,6 +25,7 @@ class Executor(Settings):
     """A Dask cluster, on which the tasks and the pieces of their work run."""
 
     kind: Literal["dask"]
+    """The kind of cluster."""
     address: str | None = None
     """A running scheduler, such as tcp://10.0.0.5:8786."""
     workers: int | None = Field(None, ge=1, le=256)

@@ -7,15 +7,12 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from lodeflow.config.base import Settings, Zone
+from lodeflow.config.base import Settings, Zone, as_list
 from lodeflow.config.checks import Checks
 
 POSTGRES_SCHEMES = ("postgresql://", "postgres://")
 
-Names = Annotated[
-    tuple[str, ...],
-    BeforeValidator(lambda names: names if isinstance(names, list | tuple) else [names]),
-]
+Names = Annotated[tuple[str, ...], BeforeValidator(as_list)]
 
 
 def _known_encoding(encoding: str | None) -> str | None:
@@ -90,6 +87,7 @@ class Products(Settings):
     """A file with one row per item."""
 
     path: str
+    """The file, relative to the project."""
     item: str
     """The column with the item, as the sales spell it."""
     label: str | None = None
@@ -97,7 +95,9 @@ class Products(Settings):
     hierarchy: Names = ()
     """The columns that group items, from the broadest to the finest."""
     sheet: str | None = None
+    """As for the source."""
     encoding: Encoding = None
+    """As for the source."""
 
     def by_role(self) -> dict[str, tuple[str, ...]]:
         roles = {"item": (self.item,), "label": (self.label,) if self.label else ()}
@@ -129,6 +129,7 @@ class Source(Reading):
     main_table: ClassVar[str]
 
     kind: str
+    """Which kind of source this is."""
     path: str | None = Field(None, min_length=1)
     """A file, folder or glob, relative to the project."""
     database: str | None = None
@@ -139,6 +140,7 @@ class Source(Reading):
     """The query to run on `database`."""
     columns: Columns | None = None
     checks: Checks | None = Field(None, exclude=True)  # they decide nothing about the rows
+    """What a load must meet before it is published."""
 
     @property
     def roles(self) -> dict[str, tuple[str, ...]]:
@@ -187,6 +189,7 @@ class ItemSource(Source, ItemChoice):
     """A source in which each row has an item."""
 
     products: Products | None = None
+    """A file with one row per item, for labels and a hierarchy."""
     ignore: Names = ()
     """Files, as paths or globs, whose rows to set aside even if they were loaded."""
     mode: Literal["append", "mirror"] = "append"

@@ -40,12 +40,14 @@ class Step(Settings):
     accepts: ClassVar[dict[str, tuple[str, ...]]]
 
     kind: str
+    """Which kind of step this is."""
     input: str = Field(exclude=True)
+    """The source or step that it reads."""
 
     @property
     def inputs(self) -> dict[str, str]:
         """The name of the source or step that plays each role."""
-        return {role: getattr(self, role) for role in self.accepts}
+        return {role: name for role in self.accepts if (name := getattr(self, role)) is not None}
 
     def files(self) -> tuple[str, ...]:
         """The local files, relative to the project, whose content decides the result."""
