@@ -20,7 +20,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 ONCE = "Lodeflow is compiling for this processor. That happens once per installation."
 EVERY_TIME = "Lodeflow is compiling, and has nowhere to keep the result. Set NUMBA_CACHE_DIR."
-SHARED = ("compiling.py", "jit.py", "lanes.py")
+SHARED = ("allocation.py", "compiling.py", "jit.py", "lanes.py")
 KERNEL_IMPORT = re.compile(rb"^from (numba|lodeflow.*(compiling|jit|lanes))", re.MULTILINE)
 # Numba compiles its own `min`, `np.empty` and so on again for each set of options, so vary few.
 OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}

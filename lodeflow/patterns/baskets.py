@@ -95,7 +95,7 @@ class Baskets(Partition):
             band_ends=baskets.starts[np.cumsum(band_sizes)],
             amounts=nothing
             if priced is None
-            else invert_values(by_item, self._totals, codes, baskets.starts),
+            else invert_values(by_item, self._totals, codes, baskets.starts.copy()),
             rows=_rows(wanted),
             counts=np.zeros((np.count_nonzero(wanted), bands), np.int32),
             priced=wanted if priced is None else priced,
@@ -140,8 +140,10 @@ class Baskets(Partition):
         """The money for each item in each basket, in the order of `_baskets_of_item`."""
         assert self._amounts is not None
         units = (self._amounts.cast(pl.Float64) * MONEY_UNITS).round().cast(pl.Int64).fill_null(0)
-        lines = self._line_items, self._line_baskets, units.to_numpy(writable=True)
-        return totals_of(self._baskets_of_item, *lines, self.population)
+        numbers = np.arange(len(units), dtype=np.int32)
+        lines = group_distinct(self._line_items, numbers, len(self.items) + 1, len(units))
+        values = units.to_numpy(writable=True)
+        return totals_of(self._baskets_of_item, lines, self._line_baskets, values, self.population)
 
 
 def tally(

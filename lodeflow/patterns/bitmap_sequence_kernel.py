@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lodeflow.allocation import empty
 from lodeflow.compiling import compiled
 from lodeflow.jit import inner
 from lodeflow.patterns.arrays import Bools, Int32s, Int64s, Words, lowest_bit, popcount
@@ -65,9 +66,9 @@ def mine_branches(
     item_count, deepest = len(bitmaps), min(limits.max_length, LONGEST + 1)
     # A stack of families, above a list of all items. A pattern's family is its frequent extensions:
     # from FIRST those that open an element, and from MIDDLE those that join its last one.
-    items = np.empty((2 * deepest + 1) * item_count, np.int32)
-    counts = np.empty(len(items), np.int32)
-    frames, path = np.empty((deepest + 1, 6), np.int64), np.empty(deepest + 1, np.int64)
+    items = empty((2 * deepest + 1) * item_count, np.int32)
+    counts = empty(len(items), np.int32)
+    frames, path = empty((deepest + 1, 6), np.int64), empty(deepest + 1, np.int64)
     for item in range(item_count):
         items[item] = item
     following, joining = piece, (piece[0], piece[0])
@@ -132,7 +133,7 @@ def count_branches(
     links, findings, halt = guide
     nodes, starts, children, tokens = links.nodes, links.starts, links.children, links.child_tokens
     item_count = len(bitmaps)
-    items, opens = np.empty(item_count, np.int32), np.empty(links.deepest + 1, np.int64)
+    items, opens = empty(item_count, np.int32), empty(links.deepest + 1, np.int64)
     first, stop = piece
     node, end = children[first] - 1, children[stop] if stop < starts[1] else len(nodes)
     depth = opens[0] = 0

@@ -6,6 +6,7 @@ none, the same closed set lies in another branch, and this one ends.
 
 import numpy as np
 
+from lodeflow.allocation import empty, zeros
 from lodeflow.compiling import compiled
 from lodeflow.jit import inner
 from lodeflow.patterns.arrays import Int64s, popcount
@@ -29,10 +30,10 @@ def mine_closed(
     `index` has each basket's tokens, each item's baskets, and each token's item.
     """
     baskets, holders, codes = index
-    work, written = np.zeros((3, len(codes) + 1), np.int32), 0
+    work, written = zeros((3, len(codes) + 1), np.int32), 0
     for token in range(piece[0], piece[1]):
         own = holders.members[holders.starts[codes[token]] : holders.starts[codes[token] + 1]]
-        spans = np.empty((len(own), 2), np.int32)
+        spans = empty((len(own), 2), np.int32)
         for row in range(len(own)):
             spans[row, 0], spans[row, 1] = baskets.starts[own[row]], baskets.starts[own[row] + 1]
         projection = project(baskets.members, spans, token, limits, work)
@@ -57,8 +58,8 @@ def _mine_projection(
     items, words = len(projection.tokens), (len(starts) + 62) // 64
     # A stack of slots. Each level lists the items that are frequent with its itemset: first the
     # earlier ones, which only rule results out, and from `later` on those that may be added.
-    bits = np.zeros((2 * items, words), np.uint64)
-    slots = np.empty((2 * items, 2), np.int64)  # token and count
+    bits = zeros((2 * items, words), np.uint64)
+    slots = empty((2 * items, 2), np.int64)  # token and count
     for basket in range(len(starts) - 1):
         for position in range(starts[basket], starts[basket + 1]):
             bits[members[position], basket >> 6] |= np.uint64(1) << np.uint64(basket & 63)
@@ -67,9 +68,9 @@ def _mine_projection(
         slots[item, 0], slots[item, 1] = projection.tokens[item], projection.counts[item]
         later += projection.tokens[item] < root[0]
 
-    frames = np.empty((items + 1, 4), np.int64)
-    path = np.empty(items + 1, np.int64)
-    common = np.empty(words, np.uint64)
+    frames = empty((items + 1, 4), np.int64)
+    path = empty(items + 1, np.int64)
+    common = empty(words, np.uint64)
     path[0], count = root
     length, level, written, written_length = 1, -1, 0, 0
     while True:

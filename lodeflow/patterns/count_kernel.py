@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lodeflow.allocation import empty, zeros
 from lodeflow.compiling import compiled
 from lodeflow.patterns.arrays import Bools, Int32s, Int64s, popcount
 from lodeflow.patterns.itemset_kernel import Tails
@@ -26,8 +27,8 @@ def count_branches(
 ) -> None:
     """Count the branches of a trie that lie between consecutive `bounds`."""
     entries, bands = tails.entries, len(ledger.band_ends)
-    local = np.zeros(len(tails.starts), np.uint32)  # row 0 takes the items that a branch lacks
-    ends = np.empty(bands, np.int64)
+    local = zeros(len(tails.starts), np.uint32)  # row 0 takes the items that a branch lacks
+    ends = empty(bands, np.int64)
     for branch in range(len(bounds) - 1):
         first, stop = bounds[branch], bounds[branch + 1]
         items = deepest = 0
@@ -39,8 +40,8 @@ def count_branches(
 
         spans = tails.spans[tails.starts[nodes[first, 1]] : tails.starts[nodes[first, 1] + 1]]
         words = len(spans) // 64 + 1
-        bits = np.zeros((items + 1, words), np.uint64)
-        amounts = np.empty((items + 1, len(spans) if len(ledger.amounts) else 0), np.int64)
+        bits = zeros((items + 1, words), np.uint64)
+        amounts = empty((items + 1, len(spans) if len(ledger.amounts) else 0), np.int64)
         for basket in range(len(spans)):
             bit, column = np.uint64(1) << np.uint64(basket & 63), np.uint64(basket >> 6)
             start = np.uint64(spans[basket, 0] - 1)
@@ -55,10 +56,11 @@ def count_branches(
                 basket += 1
             ends[band] = basket
 
-        held = np.empty((deepest + 1, words), np.uint64)
-        held[0] = ~np.uint64(0)
-        before = np.zeros(words + 1, np.int64)
-        path = np.empty(deepest + 1, np.uint32)
+        held = empty((deepest + 1, words), np.uint64)
+        for word in range(words):
+            held[0, word] = ~np.uint64(0)
+        before = zeros(words + 1, np.int64)
+        path = empty(deepest + 1, np.uint32)
         for node in range(first, stop):
             depth, row = nodes[node, 0], ledger.rows[node]
             item = path[depth] = local[nodes[node, 1]]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lodeflow import threads
+from lodeflow.allocation import empty
 from lodeflow.compiling import compiled
 from lodeflow.patterns import search
 from lodeflow.patterns.arrays import Floats, Int32s
@@ -72,7 +73,7 @@ def _expect(
     rows, counts, shares = bands
     nodes, parents = links.nodes, links.parents
     absence, tightness, least, most = crowding
-    unusual = np.empty((3, len(shares)))
+    unusual = empty((3, len(shares)), np.float64)
     for rule in range(len(splits)):
         for side in (LEFT, RIGHT):
             for band in range(len(shares)):

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lodeflow.allocation import empty, zeros
 from lodeflow.compiling import compiled
 from lodeflow.patterns.arrays import Int32s, Int64s
 
@@ -18,18 +19,18 @@ class Groups(NamedTuple):
 @compiled()
 def group_distinct(keys: Int32s, members: Int32s, key_count: int, member_count: int) -> Groups:
     """Gather each key's distinct members, in the order in which they first appear."""
-    ends = np.zeros(key_count + 1, np.int64)
+    ends = zeros(key_count + 1, np.int64)
     for key in keys:
         ends[key + 1] += 1
     for key in range(key_count):
         ends[key + 1] += ends[key]
-    gathered = np.empty(len(keys), np.int32)
+    gathered = empty(len(keys), np.int32)
     for line in range(len(keys)):
         gathered[ends[keys[line]]] = members[line]
         ends[keys[line]] += 1
 
-    starts = np.zeros(key_count + 1, np.int64)
-    last_key = np.zeros(member_count, np.int32)
+    starts = zeros(key_count + 1, np.int64)
+    last_key = zeros(member_count, np.int32)
     read = kept = 0
     for key in range(key_count):
         for position in range(read, ends[key]):
@@ -48,13 +49,13 @@ def invert(groups: Groups, chosen: Int64s, member_count: int, padding: int) -> G
 
     `padding` unused slots follow the last list.
     """
-    starts = np.zeros(member_count + 2, np.int64)
+    starts = zeros(member_count + 2, np.int64)
     for group in chosen:
         for position in range(groups.starts[group], groups.starts[group + 1]):
             starts[groups.members[position] + 2] += 1
     for member in range(member_count):
         starts[member + 2] += starts[member + 1]
-    places = np.empty(starts[-1] + padding, np.int32)
+    places = empty(starts[-1] + padding, np.int32)
     for place in range(len(chosen)):
         for position in range(groups.starts[chosen[place]], groups.starts[chosen[place] + 1]):
             cursor = groups.members[position] + 1
@@ -65,13 +66,10 @@ def invert(groups: Groups, chosen: Int64s, member_count: int, padding: int) -> G
 
 @compiled()
 def totals_of(
-    groups: Groups, keys: Int32s, members: Int32s, values: Int64s, member_count: int
+    groups: Groups, lines: Groups, members: Int32s, values: Int64s, member_count: int
 ) -> Int64s:
-    """For each entry of `group_distinct(keys, members)`, the sum of its lines' values."""
-    lines = group_distinct(
-        keys, np.arange(len(keys), dtype=np.int32), len(groups.starts) - 1, len(keys)
-    )
-    totals, entry_of = np.zeros(len(groups.members), np.int64), np.empty(member_count, np.int64)
+    """For each entry of `groups`, the sum of its lines' values. `lines` are each key's."""
+    totals, entry_of = zeros(len(groups.members), np.int64), empty(member_count, np.int64)
     for key in range(len(groups.starts) - 1):
         for entry in range(groups.starts[key], groups.starts[key + 1]):
             entry_of[groups.members[entry]] = entry
@@ -81,9 +79,9 @@ def totals_of(
 
 
 @compiled()
-def invert_values(groups: Groups, values: Int64s, chosen: Int64s, starts: Int64s) -> Int64s:
-    """The entries' values, in the order of the `invert` whose result has these `starts`."""
-    cursors, inverted = starts.copy(), np.empty(starts[-1], np.int64)
+def invert_values(groups: Groups, values: Int64s, chosen: Int64s, cursors: Int64s) -> Int64s:
+    """The entries' values, in the order of an `invert`. `cursors` are a copy of its `starts`."""
+    inverted = empty(cursors[-1], np.int64)
     for group in chosen:
         for entry in range(groups.starts[group], groups.starts[group + 1]):
             inverted[cursors[groups.members[entry]]] = values[entry]

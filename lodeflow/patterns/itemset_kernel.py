@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lodeflow.allocation import empty, zeros
 from lodeflow.compiling import compiled
 from lodeflow.jit import inner
 from lodeflow.patterns.arrays import Int32s, Int64s, popcount, sort
@@ -56,10 +57,10 @@ def _are_related(ancestors: Int32s, one: int | np.int64, other: np.int64) -> boo
 @compiled()
 def find_tails(baskets: Groups, counts: Int32s) -> Tails:
     """Index the baskets by item. `counts` says how many hold each."""
-    starts = np.zeros(len(counts) + 2, np.int64)
+    starts = zeros(len(counts) + 2, np.int64)
     for item in range(len(counts)):
         starts[item + 2] = starts[item + 1] + counts[item]
-    spans = np.empty((starts[-1], 2), np.int32)
+    spans = empty((starts[-1], 2), np.int32)
     for basket in range(len(baskets.starts) - 1):
         stop = baskets.starts[basket + 1]
         for position in range(baskets.starts[basket], stop):
@@ -72,7 +73,7 @@ def find_tails(baskets: Groups, counts: Int32s) -> Tails:
 @compiled()
 def mine_branches(tails: Tails, piece: tuple[int, int], limits: Limits, out: Output) -> int:
     """Write the trie of the itemsets whose rarest item is in the range `piece`."""
-    work = np.zeros((3, len(tails.starts)), np.int32)
+    work = zeros((3, len(tails.starts)), np.int32)
     written = 0
     for item in range(piece[0], piece[1]):
         if written == len(out.rows) or out.halt[0]:
@@ -96,13 +97,13 @@ def project(entries: Int32s, spans: Int32s, root: int, limits: Limits, work: Int
     """
     min_count, _, ancestors = limits
     tally, local_number, found = work[0], work[1], work[2]
-    starts = np.zeros(len(spans) + 1, np.int64)
+    starts = zeros(len(spans) + 1, np.int64)
     for basket in range(len(spans)):
         starts[basket + 1] = starts[basket] + spans[basket, 1] - spans[basket, 0]
     # Gathered in whole blocks and then scanned flat, because a loop per basket would spend most
     # of its time on mispredicting where the basket ends.
     total = starts[-1]
-    members = np.empty(total + BLOCK, np.int32)
+    members = empty(total + BLOCK, np.int32)
     for basket in range(len(spans)):
         source, target = np.uint64(spans[basket, 0]), np.uint64(starts[basket])
         while True:
@@ -122,12 +123,12 @@ def project(entries: Int32s, spans: Int32s, root: int, limits: Limits, work: Int
             frequent += 1
     tokens = found[:frequent]
     sort(tokens)
-    counts = np.empty(frequent, np.int32)
+    counts = empty(frequent, np.int32)
     for local in range(frequent):
         counts[local] = tally[tokens[local]]
         local_number[tokens[local]] = local + 1
 
-    kept_before = np.empty(total + 1, np.int32)
+    kept_before = empty(total + 1, np.int32)
     kept = kept_before[0] = 0
     for position in range(total):
         item = np.uint32(members[position])
@@ -173,14 +174,14 @@ def _mine_projection(projection: Projection, limits: Limits, out: Output, writte
     words = (baskets + 63) // 64
 
     # A stack of slots, each an extension of the current itemset or of one of its prefixes.
-    bits = np.empty(levels * items * words, np.uint64)
-    tokens = np.empty(levels * items, np.int32)
-    counts = np.empty(levels * items, np.int32)
+    bits = empty(levels * items * words, np.uint64)
+    tokens = empty(levels * items, np.int32)
+    counts = empty(levels * items, np.int32)
     for item in range(items):
         tokens[item], counts[item] = projection.tokens[item], projection.counts[item]
     for place in range(items * words):
         bits[place] = 0
-    pairs, opens = 0, np.zeros(len(members) + 1, np.uint8)
+    pairs, opens = 0, zeros(len(members) + 1, np.uint8)
     for basket in range(baskets):
         size = starts[basket + 1] - starts[basket]
         pairs += size * size // 2
@@ -196,10 +197,10 @@ def _mine_projection(projection: Projection, limits: Limits, out: Output, writte
     by_bitsets = items * items // 2 * (words + COST_OF_A_BITSET)
     is_sparse = levels > 1 and pairs * COST_OF_A_PAIR + len(members) * COST_OF_A_TAIL < by_bitsets
     tails = find_tails(Groups(starts[: len(starts) * is_sparse], members), projection.counts)
-    together, hopeful = np.zeros(items, np.int32), np.empty(items + 1, np.int64)
+    together, hopeful = zeros(items, np.int32), empty(items + 1, np.int64)
 
     # Per level: the next slot, the end of the level's slots, and the count of their common prefix.
-    frames = np.empty((LONGEST + 1, 3), np.int64)
+    frames = empty((LONGEST + 1, 3), np.int64)
     level, slot, stop, prefix_count = 0, 0, items, 0
     while slot < stop or level > 0:
         if slot == stop:

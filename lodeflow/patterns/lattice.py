@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lodeflow.allocation import empty, zeros
 from lodeflow.compiling import compiled
 from lodeflow.jit import inner
 from lodeflow.patterns.arrays import Bools, Int32s, Int64s
@@ -36,8 +37,8 @@ class Confidence(NamedTuple):
 @compiled()
 def link(nodes: Int32s) -> Links:
     """Find each node's parent and children."""
-    parents = np.empty(len(nodes), np.int32)
-    starts = np.zeros(len(nodes) + 3, np.int32)
+    parents = empty(len(nodes), np.int32)
+    starts = zeros(len(nodes) + 3, np.int32)
     deepest = highest_token = 0
     for node in range(len(nodes)):
         parent = node - 1
@@ -48,9 +49,9 @@ def link(nodes: Int32s) -> Links:
         deepest, highest_token = max(deepest, nodes[node, 0]), max(highest_token, nodes[node, 1])
     for place in range(1, len(starts)):
         starts[place] += starts[place - 1]
-    children = np.empty(len(nodes), np.int32)
-    child_tokens = np.empty(len(nodes), np.int32)
-    roots = np.empty(highest_token + 1, np.int32)
+    children = empty(len(nodes), np.int32)
+    child_tokens = empty(len(nodes), np.int32)
+    roots = empty(highest_token + 1, np.int32)
     for token in range(len(roots)):
         roots[token] = ABSENT
     for node in range(len(nodes)):
@@ -91,7 +92,7 @@ def _read_path(links: Links, node: int | np.int64, tokens: Int64s, prefixes: Int
 @compiled()
 def find(links: Links, lists: Lists) -> Int64s:
     """The node of each list, or a negative number."""
-    found = np.empty(len(lists.offsets) - 1, np.int64)
+    found = empty(len(lists.offsets) - 1, np.int64)
     for row in range(len(found)):
         found[row] = ROOT
         for place in range(lists.offsets[row], lists.offsets[row + 1]):
@@ -105,8 +106,8 @@ def extendable(links: Links, joined: int, at_equal_count: bool) -> Bools:
 
     In a sequence, a token from `joined` on shares its element with the token before it.
     """
-    marks = np.zeros(len(links.nodes), np.bool_)
-    tokens, prefixes = np.empty(links.deepest, np.int64), np.empty(links.deepest + 1, np.int64)
+    marks = zeros(len(links.nodes), np.bool_)
+    tokens, prefixes = empty(links.deepest, np.int64), empty(links.deepest + 1, np.int64)
     for node in range(len(links.nodes)):
         length = _read_path(links, node, tokens, prefixes)
         for dropped in range(length):
@@ -128,12 +129,12 @@ def split_itemsets(
     """Write the nodes (itemset, antecedent, consequent) of the strong rules of `itemsets`."""
     nodes = links.nodes
     rows, halt = out
-    tokens, prefixes = np.empty(links.deepest, np.int64), np.empty(links.deepest + 1, np.int64)
+    tokens, prefixes = empty(links.deepest, np.int64), empty(links.deepest + 1, np.int64)
     # The consequent grows from left to right. For each of its sizes: the next place to try, the
     # consequent's node, and the node of the antecedent's items before that place.
-    places = np.empty(links.deepest + 1, np.int64)
-    consequents = np.empty(links.deepest + 1, np.int64)
-    heads = np.empty(links.deepest + 1, np.int64)
+    places = empty(links.deepest + 1, np.int64)
+    consequents = empty(links.deepest + 1, np.int64)
+    heads = empty(links.deepest + 1, np.int64)
     written = 0
     for itemset in itemsets:
         length = _read_path(links, itemset, tokens, prefixes)
@@ -171,9 +172,9 @@ def judge_redundancy(links: Links, splits: Int32s, verdicts: Int32s, halt: Bools
     It is UNKNOWN if no such antecedent is in the trie, but not all of them are.
     """
     nodes = links.nodes
-    tokens, prefixes = np.empty(links.deepest, np.int64), np.empty(links.deepest + 1, np.int64)
-    is_left = np.empty(links.deepest, np.bool_)
-    pending = np.empty((links.deepest + 1, 4), np.int64)
+    tokens, prefixes = empty(links.deepest, np.int64), empty(links.deepest + 1, np.int64)
+    is_left = empty(links.deepest, np.bool_)
+    pending = empty((links.deepest + 1, 4), np.int64)
     for rule in range(len(splits)):
         verdict = NOT_REDUNDANT
         both, left = np.int64(nodes[splits[rule, 0], 2]), np.int64(nodes[splits[rule, 1], 2])

@@ -135,7 +135,9 @@ class Matcher:
         """
         random, tally = np.random.default_rng(0), kernel.new_tally(self._item_count)
         families = [
-            _Family(*self._roots(Wish(-1, limits.min_count, NONE, True), limits), weight=1.0, size=1)
+            _Family(
+                *self._roots(Wish(-1, limits.min_count, NONE, True), limits), weight=1.0, size=1
+            )
         ]
         total, deadline = 0.0, time.monotonic() + SAMPLE_SECONDS
         for _ in range(min(limits.max_length, kernel.LONGEST)):
@@ -155,7 +157,9 @@ class Matcher:
                 matches = self._grown(family.matches, family.found, index)
                 ways = [(matches, int(family.found.items[index]), family.size)] * limits.joins
                 if family.size < limits.max_size:
-                    opened = kernel.open_element(self._timeline, matches, kernel.earliest_suffices(limits))
+                    opened = kernel.open_element(
+                        self._timeline, matches, kernel.earliest_suffices(limits)
+                    )
                     ways.append((opened, -1, family.size + 1))
                 for base, floor, size in ways:
                     found = kernel.extend(

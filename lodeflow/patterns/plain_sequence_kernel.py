@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lodeflow.allocation import empty, zeros
 from lodeflow.compiling import compiled
 from lodeflow.patterns.arrays import Int32s, Int64s
 from lodeflow.patterns.itemset_kernel import BLOCK
@@ -27,16 +28,16 @@ class Suffixes(NamedTuple):
 @compiled()
 def whole_sequences(items: Int32s, ends: Int64s, item_count: int) -> Suffixes:
     """The suffixes of the empty pattern's extensions. Entity `e` ends at `ends[e]`."""
-    entries = np.empty(len(items) + BLOCK, np.int32)
-    seen = np.zeros(item_count, np.int64)
-    starts = np.zeros(item_count + 1, np.int64)
+    entries = empty(len(items) + BLOCK, np.int32)
+    seen = zeros(item_count, np.int64)
+    starts = zeros(item_count + 1, np.int64)
     for entity in range(len(ends)):
         for place in range(ends[entity] - 1, ends[entity - 1] - 1 if entity else -1, -1):
             is_last = seen[items[place]] != entity + 1
             seen[items[place]] = entity + 1
             starts[items[place] + 1] += is_last
             entries[place] = 2 * items[place] + is_last
-    tokens = np.empty(item_count, np.int32)
+    tokens = empty(item_count, np.int32)
     for item in range(item_count):
         tokens[item] = item
         starts[item + 1] += starts[item]
@@ -46,11 +47,11 @@ def whole_sequences(items: Int32s, ends: Int64s, item_count: int) -> Suffixes:
 @compiled()
 def _index(entries: Int32s, ends: Int64s, tokens: Int32s, starts: Int64s) -> Suffixes:
     """Find each item's first place in each entity."""
-    spans = np.empty((starts[-1] + 1, 2), np.int32)
+    spans = empty((starts[-1] + 1, 2), np.int32)
     cursors = starts.copy()
     spare, place = np.uint64(starts[-1]), np.uint64(0)
     # An item's cursor moves on at its last place in an entity, so its slot is open until then.
-    is_open = np.zeros(len(tokens), np.uint64)
+    is_open = zeros(len(tokens), np.uint64)
     for end in ends:
         while place < np.uint64(end):
             item, is_last = np.uint32(entries[place] >> 1), entries[place] & 1
@@ -68,10 +69,10 @@ def mine_branches(
 ) -> int:
     """Write the trie of the patterns whose first item is in the range `piece`."""
     rows, halt = out
-    flat = np.empty(len(root.entries) + BLOCK, np.int32)
-    kept_before = np.empty(len(root.entries) + 1, np.int32)
-    ends = np.empty(len(root.entries), np.int64)
-    tally = np.empty(2 * len(root.tokens), np.int32)
+    flat = empty(len(root.entries) + BLOCK, np.int32)
+    kept_before = empty(len(root.entries) + 1, np.int32)
+    ends = empty(len(root.entries), np.int64)
+    tally = empty(2 * len(root.tokens), np.int32)
     written = 0
     pending = [(root, piece[0], piece[1], 1)]
     while pending:
@@ -112,7 +113,7 @@ def mine_branches(
             return TOO_LONG
 
         # From here on `tally` gives each entry's new form, or -1.
-        child_tokens, child_starts = np.empty(frequent, np.int32), np.zeros(frequent + 1, np.int64)
+        child_tokens, child_starts = empty(frequent, np.int32), zeros(frequent + 1, np.int64)
         frequent = room = 0
         for local in range(len(tokens)):
             if tally[2 * local + 1] >= min_count:
@@ -125,7 +126,7 @@ def mine_branches(
                 tally[2 * local] = tally[2 * local + 1] = -1
         child = Suffixes(entries, child_tokens, child_starts, spans)
         if depth + 1 < max_length:
-            shrunk = np.empty(room + BLOCK, np.int32)
+            shrunk = empty(room + BLOCK, np.int32)
             kept = kept_before[0] = 0
             for place in range(total):
                 entry = tally[np.uint32(flat[place])]

@@ -69,7 +69,7 @@ def _settle(order: Int64s, values: Floats) -> bool:
     return True
 
 
-@compiled(error_model="numpy")
+@compiled()
 def _inverse_lifts(counts: Int32s, splits: Int32s, results: Floats) -> None:
     for rule in range(len(splits)):
         results[rule] = counts[splits[rule, 1]] * counts[splits[rule, 2]] / counts[splits[rule, 0]]

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from lodeflow import progress
+from lodeflow.allocation import empty, zeros
 from lodeflow.compiling import compiled
 from lodeflow.config.mining import SequenceSettings, exact
 from lodeflow.patterns import gsp, significance, trie
@@ -104,7 +105,7 @@ def sequence_rule_table(sequences: pl.DataFrame, settings: SequenceSettings) -> 
 @compiled()
 def _prefix_nodes(nodes: Int32s, items: int) -> Int64s:
     """The node of each pattern without its last element, or -1."""
-    prefixes, path = np.empty(len(nodes), np.int64), np.empty(len(nodes) + 1, np.int64)
+    prefixes, path = empty(len(nodes), np.int64), empty(len(nodes) + 1, np.int64)
     path[0] = -1
     for node in range(len(nodes)):
         path[nodes[node, 0]], parent = node, path[nodes[node, 0] - 1]
@@ -115,7 +116,7 @@ def _prefix_nodes(nodes: Int32s, items: int) -> Int64s:
 @compiled()
 def _repeats(nodes: Int32s, items: int) -> Bools:
     """Which patterns have one item twice."""
-    repeats, path = np.zeros(len(nodes), np.bool_), np.empty(len(nodes) + 1, np.int64)
+    repeats, path = zeros(len(nodes), np.bool_), empty(len(nodes) + 1, np.int64)
     for node in range(len(nodes)):
         path[nodes[node, 0]] = node
         for earlier in path[1 : nodes[node, 0]]:

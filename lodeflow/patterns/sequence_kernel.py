@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lodeflow.allocation import empty, zeros
 from lodeflow.compiling import compiled
 from lodeflow.jit import inner
 from lodeflow.patterns.arrays import Bools, Int32s, Int64s, sort
@@ -83,7 +84,7 @@ class Tally(NamedTuple):
 @compiled()
 def first_beyond(entity: Int32s, times: Int64s, span: np.uint64) -> Int32s:
     """For each moment, the first that is more than `span` later or in the next entity."""
-    beyond = np.empty(len(times), np.int32)
+    beyond = empty(len(times), np.int32)
     later = 0
     for moment in range(len(times)):
         while (
@@ -115,10 +116,10 @@ def is_restated(ancestors: Int32s, path: Int64s, opens: int, last: int) -> bool:
 @inner
 def new_tally(item_count: int) -> Tally:
     return Tally(
-        np.zeros(item_count, np.int32),
-        np.zeros(item_count, np.int32),
-        np.zeros(item_count, np.int64),
-        np.zeros(item_count + 1, np.int32),
+        zeros(item_count, np.int32),
+        zeros(item_count, np.int32),
+        zeros(item_count, np.int64),
+        zeros(item_count + 1, np.int32),
     )
 
 
@@ -174,8 +175,8 @@ def extend(timeline: Timeline, matches: Int32s, wish: Wish, tally: Tally) -> Ext
         kept = touched[:frequent].copy()
         sort(kept)
     frequent = len(kept)
-    counts = np.empty(frequent, np.int32)
-    bounds = np.zeros(frequent + 1, np.int64)
+    counts = empty(frequent, np.int32)
+    bounds = zeros(frequent + 1, np.int64)
     # Slot 0 of `found` takes the writes that are not wanted, which saves the loop a branch.
     bounds[0] = 1
     for index in range(frequent):
@@ -184,7 +185,7 @@ def extend(timeline: Timeline, matches: Int32s, wish: Wish, tally: Tally) -> Ext
         hits[kept[index]] = bounds[index]
         seen[kept[index]] = -1
 
-    found = np.empty((bounds[frequent], 2), np.int32)
+    found = empty((bounds[frequent], 2), np.int32)
     for match in range(len(matches) if len(found) > 1 else 0):
         first, stop = (
             np.uint64(starts[matches[match, FIRST]]),
@@ -206,7 +207,7 @@ def extend(timeline: Timeline, matches: Int32s, wish: Wish, tally: Tally) -> Ext
 @compiled()
 def grow(timeline: Timeline, matches: Int32s, hits: Int32s) -> Int32s:
     """The matches of a pattern that has gained an item."""
-    grown = np.empty((len(hits), 3), np.int32)
+    grown = empty((len(hits), 3), np.int32)
     for hit in range(len(hits)):
         match = hits[hit, 0]
         grown[hit, FIRST] = matches[match, FIRST]
@@ -223,7 +224,7 @@ def open_element(timeline: Timeline, matches: Int32s, as_ranges: bool) -> Int32s
     """
     # Both ends of the reachable ranges rise from match to match. So of two that overlap the later
     # reaches further, and the earlier keeps only the starts before it: FIRST up to LAST.
-    ranges = np.empty((len(matches), 3), np.int32)
+    ranges = empty((len(matches), 3), np.int32)
     count = 0
     for match in range(len(matches)):
         first = timeline.after_min_gap[matches[match, LAST]]
@@ -245,7 +246,7 @@ def open_element(timeline: Timeline, matches: Int32s, as_ranges: bool) -> Int32s
     total = 0
     for index in range(count):
         total += ranges[index, LAST] - ranges[index, FIRST]
-    opened = np.empty((total, 3), np.int32)
+    opened = empty((total, 3), np.int32)
     match = 0
     for index in range(count):
         for start in range(ranges[index, FIRST], ranges[index, LAST]):
@@ -265,8 +266,8 @@ def mine_branches(
 ) -> int:
     """Write the trie of the patterns whose first item is in the range `piece` of `roots`."""
     ancestors, item_count = limits.ancestors, len(limits.ancestors)
-    tally, none = new_tally(item_count), np.empty(0, np.int32)
-    path = np.empty(LONGEST + 2, np.int64)
+    tally, none = new_tally(item_count), empty(0, np.int32)
+    path = empty(LONGEST + 2, np.int64)
     written = 0
     # Each entry: matches, their extensions, the range of those still to do, the depth, the size,
     # and the depth at which the last element opens.

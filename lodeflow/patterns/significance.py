@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from lodeflow import threads
+from lodeflow.allocation import empty
 from lodeflow.compiling import compiled
 from lodeflow.patterns import search
 from lodeflow.patterns.arrays import Floats, Int32s, Int64s
@@ -52,13 +53,13 @@ def q_values(
 
 @compiled()
 def _log_factorials(largest: int) -> Floats:
-    table = np.empty(largest + 1)
+    table = empty(largest + 1, np.float64)
     for number in range(largest + 1):
         table[number] = math.lgamma(number + 1)
     return table
 
 
-@compiled(error_model="numpy")
+@compiled()
 def _log_tails(
     successes: Int64s, trials: Int64s, chances: Floats, log_factorials: Floats, tails: Floats
 ) -> None:

@@ -11,6 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from lodeflow import threads
+from lodeflow.allocation import empty, zeros
 from lodeflow.compiling import compiled
 from lodeflow.patterns.arrays import Bools, Int32s, Int64s
 from lodeflow.patterns.lists import Lists
@@ -94,8 +95,8 @@ def marked(nodes: Int32s, wanted: Int32s | Int64s) -> Bools:
 @compiled()
 def count_tokens(nodes: Int32s, counted: Bools) -> Int32s:
     """How many of each pattern's tokens are among the `counted`."""
-    totals = np.empty(len(nodes), np.int32)
-    path = np.zeros(len(nodes) + 1, np.int32)
+    totals = empty(len(nodes), np.int32)
+    path = zeros(len(nodes) + 1, np.int32)
     for node in range(len(nodes)):
         depth = nodes[node, DEPTH]
         totals[node] = path[depth] = path[depth - 1] + counted[nodes[node, TOKEN]]
@@ -105,7 +106,7 @@ def count_tokens(nodes: Int32s, counted: Bools) -> Int32s:
 @compiled()
 def with_prefixes(nodes: Int32s, wanted: Bools) -> Bools:
     """The `wanted` nodes and their ancestors, which together are a trie again."""
-    kept = np.empty(len(nodes), np.bool_)
+    kept = empty(len(nodes), np.bool_)
     needed_depth = 0
     for node in range(len(nodes) - 1, -1, -1):
         kept[node] = wanted[node] or nodes[node, DEPTH] == needed_depth
@@ -157,13 +158,14 @@ def _fill(
     for node in range(first, stop):
         deepest = max(deepest, nodes[node, DEPTH])
     # A row per depth: 0, the codes of the current path, and then the highest number.
-    width = deepest + 1 + int(np.int64(LANES))
-    paths = np.full((deepest + 1) * width, 2**32 - 1, np.uint32)
-    paths[::width] = 0
+    width = deepest + 1 + np.int64(LANES)
+    paths = empty((deepest + 1) * width, np.uint32)
+    for place in range(len(paths)):
+        paths[place] = 2**32 - 1 if place % width else 0
 
     # A piece may begin inside a branch, so the ancestors of its first node are replayed.
     replayed = missing = nodes[first, DEPTH] - 1
-    ancestors = np.empty(replayed, np.int64)
+    ancestors = empty(replayed, np.int64)
     node = first
     while missing > 0:
         node -= 1

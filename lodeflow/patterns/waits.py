@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lodeflow import progress, resources, threads
+from lodeflow.allocation import empty, zeros
 from lodeflow.compiling import compiled
 from lodeflow.config.mining import LARGEST_COUNT
 from lodeflow.patterns import lattice, search, trie
@@ -104,7 +105,7 @@ def _write_bars(waits: Int64s, spans: Int64s, step: int, values: int, bars: Int6
     for span in range(len(spans)):
         node, own = spans[span, 0], waits[spans[span, 1] : spans[span, 2]]
         if values <= FEW_VALUES_PER_WAIT * len(own):
-            entities = np.zeros(values, np.int32)
+            entities = zeros(values, np.int32)
             for wait in own:
                 entities[wait // step] += 1
             for value in range(values):
@@ -124,7 +125,7 @@ def _write_bars(waits: Int64s, spans: Int64s, step: int, values: int, bars: Int6
 
 @compiled()
 def _merged(one: Int64s, other: Int64s) -> Int64s:
-    bars, used, left, right = np.empty((len(one) + len(other), 3), np.int64), 0, 0, 0
+    bars, used, left, right = empty((len(one) + len(other), 3), np.int64), 0, 0, 0
     while left < len(one) or right < len(other):
         takes_left = right == len(other) or (
             left < len(one)
