@@ -7,7 +7,7 @@ import math
 import operator
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
@@ -15,24 +15,10 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from lodeflow.compiling import compiled
-
 WIDTH = 16
 LINE_BYTES = 64
 RUN_BYTES = 256  # eight sums under way at once keep a processor's multipliers busy
 WORD = 64  # rows are picked by the bits of a word, which takes no branch for those passed over
-
-F = TypeVar("F", bound=Callable[..., Any])
-
-
-def lean(kernel: F) -> F:
-    """Compile a kernel that allocates nothing, and so need not count references in its loops."""
-    return compiled(_nrt=False)(kernel)
-
-
-def summing(kernel: F) -> F:
-    """Like `lean`, with the freedom to reorder sums, which lets them run in vectors."""
-    return compiled(_nrt=False, fastmath={"reassoc", "contract"})(kernel)
 
 
 class LanesType(types.Type):

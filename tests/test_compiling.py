@@ -4,7 +4,7 @@ import sys
 
 KERNEL = """
 from typing import NamedTuple
-from lodeflow.compiling import compiled
+from lodeflow.compiling import lean
 
 class {name}(NamedTuple):
     n: int
@@ -12,7 +12,7 @@ class {name}(NamedTuple):
 def twice(box):
     return 2 * box.n
 
-print(compiled()(twice)({name}(21)))
+print(lean(twice)({name}(21)))
 """
 
 

@@ -11,8 +11,8 @@ import numpy as np
 from lodeflow.cluster.arrays import Bools, Floats, Ints, Singles
 from lodeflow.cluster.merges import root_of
 from lodeflow.cluster.tree import Tree
-from lodeflow.jit import inner
-from lodeflow.lanes import WIDTH, at_most, filled, first_lane, lean, load, multiply_add
+from lodeflow.compiling import inner, lean
+from lodeflow.lanes import WIDTH, at_most, filled, first_lane, load, multiply_add
 
 NO_CORES, MIXED = -1, -2
 SPAN = 4 * WIDTH  # slots that are compared with a point at a time, a bit for each

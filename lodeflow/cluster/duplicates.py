@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lodeflow.cluster.arrays import Floats, Ints
-from lodeflow.lanes import lean
+from lodeflow.compiling import lean
 
 
 class Distinct(NamedTuple):

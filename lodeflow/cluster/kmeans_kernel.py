@@ -11,21 +11,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lodeflow.cluster.arrays import Floats, Ints, Singles
-from lodeflow.jit import inner
+from lodeflow.compiling import inner, lean, summing
 from lodeflow.lanes import (
     WIDTH,
     WORD,
     filled,
     first_lane,
     if_less,
-    lean,
     load,
     load_across,
     multiply_add,
     prefetch,
     root,
     store,
-    summing,
 )
 
 CENTRES_AT_ONCE = 4

@@ -8,7 +8,8 @@ from lodeflow import progress
 from lodeflow.cluster.arrays import Floats, Ints
 from lodeflow.cluster.kmeans import nearest_centre
 from lodeflow.cluster.tree import padded
-from lodeflow.lanes import WIDTH, at_most, filled, first_lane, lean, load
+from lodeflow.compiling import lean
+from lodeflow.lanes import WIDTH, at_most, filled, first_lane, load
 
 ROWS_BETWEEN_REPORTS = 8_192
 

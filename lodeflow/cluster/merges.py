@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lodeflow.cluster.arrays import Bools, Floats, Ints
-from lodeflow.jit import inner
-from lodeflow.lanes import lean
+from lodeflow.compiling import inner, lean
 
 
 class Merges(NamedTuple):

@@ -10,16 +10,8 @@ import numpy as np
 
 from lodeflow.cluster.arrays import Bools, Floats, Ints
 from lodeflow.cluster.tree import Tree
-from lodeflow.lanes import (
-    WIDTH,
-    at_most,
-    filled,
-    first_lane,
-    lane_of,
-    lean,
-    load,
-    multiply_add,
-)
+from lodeflow.compiling import lean
+from lodeflow.lanes import WIDTH, at_most, filled, first_lane, lane_of, load, multiply_add
 
 
 class Field(NamedTuple):

@@ -5,16 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lodeflow.cluster.arrays import Floats, Ints, Singles
-from lodeflow.lanes import (
-    WIDTH,
-    filled,
-    if_less,
-    lean,
-    load,
-    load_across,
-    multiply_add,
-    store,
-)
+from lodeflow.compiling import lean
+from lodeflow.lanes import WIDTH, filled, if_less, load, load_across, multiply_add, store
 from lodeflow.threads import pool, split
 
 LEAST_CELLS_TO_SHARE = 200_000

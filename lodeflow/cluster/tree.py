@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lodeflow.cluster.arrays import Floats, Ints
-from lodeflow.jit import inner
-from lodeflow.lanes import WIDTH, filled, if_less, lane_of, lean, load
+from lodeflow.compiling import inner, lean
+from lodeflow.lanes import WIDTH, filled, if_less, lane_of, load
 from lodeflow.threads import pool
 
 LARGEST_LEAF = 256

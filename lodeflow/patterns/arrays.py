@@ -8,7 +8,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from lodeflow.jit import inner
+from lodeflow.compiling import inner
 
 Bools = NDArray[np.bool_]
 Floats = NDArray[np.float64]

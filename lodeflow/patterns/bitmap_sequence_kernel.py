@@ -8,9 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lodeflow.allocation import empty
-from lodeflow.compiling import compiled
-from lodeflow.jit import inner
+from lodeflow.compiling import inner, lean, outlined
 from lodeflow.patterns.arrays import Bools, Int32s, Int64s, Words, lowest_bit, popcount
 from lodeflow.patterns.lattice import Links
 from lodeflow.patterns.search import Output
@@ -24,7 +22,7 @@ from lodeflow.patterns.sequence_kernel import (
 )
 
 WORD, ENTITY, BITS = range(3)
-FIRST, NEXT, MIDDLE, STOP, SIZE, OPENS = range(6)
+FIRST, NEXT, MIDDLE, STOP, SIZE, OPENS, PATH = range(7)
 ONE, ALL = np.uint64(1), np.uint64(2**64 - 1)
 COST_OF_A_MOMENT = 4  # in a scan, beside that of its items, each of which costs as much as a spot
 
@@ -43,16 +41,18 @@ class Work(NamedTuple):
     cursors: Int64s  # where the item's waits go, or -1
     waits: Int64s
     wait_at: Int64s  # by moment
+    families: Int32s  # two rows: items and their counts
+    frames: Int64s  # a column per depth
 
 
-@compiled()
+@lean
 def set_bits(items: Int32s, moments: Int32s, bitmaps: Words) -> None:
     for place in range(len(items)):
         moment = np.uint64(moments[place])
         bitmaps[np.uint32(items[place]), moment >> np.uint64(6)] |= ONE << (moment & np.uint64(63))
 
 
-@compiled()
+@lean
 def mine_branches(
     timeline: Timeline,
     bitmaps: Words,
@@ -63,38 +63,36 @@ def mine_branches(
 ) -> int:
     """Write the trie of the patterns whose first item is in the range `piece`."""
     rows, halt = out
-    item_count, deepest = len(bitmaps), min(limits.max_length, LONGEST + 1)
+    item_count, frames, path = len(bitmaps), work.frames, work.frames[PATH]
     # A stack of families, above a list of all items. A pattern's family is its frequent extensions:
     # from FIRST those that open an element, and from MIDDLE those that join its last one.
-    items = empty((2 * deepest + 1) * item_count, np.int32)
-    counts = empty(len(items), np.int32)
-    frames, path = empty((deepest + 1, 6), np.int64), empty(deepest + 1, np.int64)
-    for item in range(item_count):
-        items[item] = item
+    items, counts = work.families[0], work.families[1]
+    for place in range(item_count):
+        items[place] = place
     following, joining = piece, (piece[0], piece[0])
     depth = size = opens = written = 0
     stop = item_count
     while True:
-        frames[depth, FIRST] = frames[depth, NEXT] = stop
-        for joins in range(2):
-            frames[depth, MIDDLE] = stop
-            low, high = joining if joins else following
-            _count(timeline, bitmaps, 2 * depth + 1 - joins, items[low:high], False, work)
+        frames[FIRST, depth] = frames[NEXT, depth] = stop
+        for kind in range(2):
+            frames[MIDDLE, depth] = stop
+            low, high = joining if kind else following
+            _count(timeline, bitmaps, 2 * depth + 1 - kind, items[low:high], False, work)
             for item in items[low:high]:
                 items[stop], counts[stop] = item, work.counts[item]
                 stop += work.counts[item] >= limits.min_count
-        frames[depth, STOP], frames[depth, SIZE], frames[depth, OPENS] = stop, size, opens
+        frames[STOP, depth], frames[SIZE, depth], frames[OPENS, depth] = stop, size, opens
 
         while True:  # until a pattern that may grow
-            chosen, middle, stop = frames[depth, NEXT], frames[depth, MIDDLE], frames[depth, STOP]
+            chosen, middle, stop = frames[NEXT, depth], frames[MIDDLE, depth], frames[STOP, depth]
             if chosen == stop:
                 if not depth:
                     return written
                 depth -= 1
                 continue
-            frames[depth, NEXT] += 1
+            frames[NEXT, depth] += 1
             joins, item = chosen >= middle, items[chosen]
-            path[depth], opens = item, frames[depth, OPENS] if joins else depth
+            path[depth], opens = item, frames[OPENS, depth] if joins else depth
             if is_restated(limits.ancestors, path, opens, depth):
                 continue
             if written == len(rows) or halt[0]:
@@ -108,7 +106,7 @@ def mine_branches(
             return TOO_LONG
 
         # Only a frequent sibling can extend a pattern, unless its last element bridges a max_gap.
-        size, following = frames[depth, SIZE] + 1 - joins, (frames[depth, FIRST], middle)
+        size, following = frames[SIZE, depth] + 1 - joins, (frames[FIRST, depth], middle)
         joining = (chosen + 1, stop if joins else middle) if depth else (item + 1, item_count)
         if not depth or (limits.has_max_gap and not joins):
             following = (0, item_count)
@@ -120,7 +118,7 @@ def mine_branches(
         _grow(timeline, bitmaps[item], depth, joins, limits.has_max_gap, work)
 
 
-@compiled()
+@lean
 def count_branches(
     timeline: Timeline,
     bitmaps: Words,
@@ -133,7 +131,7 @@ def count_branches(
     links, findings, halt = guide
     nodes, starts, children, tokens = links.nodes, links.starts, links.children, links.child_tokens
     item_count = len(bitmaps)
-    items, opens = empty(item_count, np.int32), empty(links.deepest + 1, np.int64)
+    items, opens = work.families[0], work.frames[OPENS]
     first, stop = piece
     node, end = children[first] - 1, children[stop] if stop < starts[1] else len(nodes)
     depth = opens[0] = 0
@@ -163,7 +161,7 @@ def count_branches(
         depth, is_join = nodes[node, 0], nodes[node, 1] >= item_count
         opens[depth] = opens[depth - 1] if is_join else depth - 1
         bitmap = bitmaps[nodes[node, 1] - item_count * is_join]
-        _grow(timeline, bitmap, np.int64(depth), is_join, limits.has_max_gap, work)
+        _grow(timeline, bitmap, depth, is_join, limits.has_max_gap, work)
 
 
 @inner
@@ -187,8 +185,8 @@ def _grow(
         while rest:
             moment = np.uint64(64) * spots[spot, WORD] + lowest_bit(rest)
             rest &= (rest - ONE) * np.uint64(has_max_gap)
-            start = max(reached, np.int64(timeline.after_min_gap[moment]))
-            reached = np.int64(timeline.past_max_gap[moment])
+            start = max(reached, timeline.after_min_gap[moment])
+            reached = timeline.past_max_gap[moment]
             while start < reached:
                 size = min(reached - start, 64 - (start & 63))
                 bits = ALL >> np.uint64(64 - size) << np.uint64(start & 63)
@@ -218,12 +216,12 @@ def _time_from(timeline: Timeline, depth: int, work: Work) -> None:
                 moment += ONE
 
 
-@inner
+@outlined
 def _count(
     timeline: Timeline, bitmaps: Words, level: int, wanted: Int32s, is_timed: bool, work: Work
 ) -> None:
     """Count the entities that have each item in a set on the stack, and note their waits."""
-    spots, _, counts, seen, cursors, waits, wait_at = work
+    spots, _, counts, seen, cursors, waits, wait_at, _, _ = work
     items, starts = timeline.items, timeline.starts
     first, stop = np.uint64(work.bounds[level]), np.uint64(work.bounds[level + 1])
     moments = 0

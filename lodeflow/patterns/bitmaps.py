@@ -65,4 +65,6 @@ class Bitmaps:
             cursors=np.full(items, -1, np.int64),
             waits=waits,
             wait_at=np.empty(len(self._timeline.entity), np.int64),
+            families=np.empty((2, (2 * longest + 1) * items), np.int32),
+            frames=np.empty((kernel.PATH + 1, longest + 1), np.int64),
         )

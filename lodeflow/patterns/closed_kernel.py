@@ -6,9 +6,7 @@ none, the same closed set lies in another branch, and this one ends.
 
 import numpy as np
 
-from lodeflow.allocation import empty, zeros
-from lodeflow.compiling import compiled
-from lodeflow.jit import inner
+from lodeflow.compiling import allocating, empty, inner, zeros
 from lodeflow.patterns.arrays import Int64s, popcount
 from lodeflow.patterns.grouping import Groups
 from lodeflow.patterns.itemset_kernel import Limits, Projection, project
@@ -17,7 +15,7 @@ from lodeflow.patterns.search import Output
 FIRST, NEXT, STOP, LENGTH = range(4)
 
 
-@compiled()
+@allocating
 def mine_closed(
     index: tuple[Groups, Groups, Int64s],
     piece: tuple[int, int],

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lodeflow.allocation import empty, zeros
-from lodeflow.compiling import compiled
+from lodeflow.compiling import allocating, empty, zeros
 from lodeflow.patterns.arrays import Bools, Int32s, Int64s, popcount
 from lodeflow.patterns.itemset_kernel import Tails
 
@@ -21,7 +20,7 @@ class Ledger(NamedTuple):
     revenue: Int64s
 
 
-@compiled()
+@allocating
 def count_branches(
     tails: Tails, nodes: Int32s, bounds: Int64s, ledger: Ledger, halt: Bools
 ) -> None:

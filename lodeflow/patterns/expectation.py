@@ -9,12 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from lodeflow import threads
-from lodeflow.allocation import empty
-from lodeflow.compiling import compiled
+from lodeflow.compiling import lean
 from lodeflow.patterns import search
 from lodeflow.patterns.arrays import Floats, Int32s
 from lodeflow.patterns.baskets import BAND_LIMITS, Tally
-from lodeflow.patterns.lattice import ROOT, Links
+from lodeflow.patterns.lattice import ROOT
 from lodeflow.patterns.rules import LEFT, RIGHT, Rules
 
 
@@ -38,10 +37,11 @@ def expected_counts(rules: Rules, tally: Tally) -> Floats:
     def fill(piece: tuple[int, int]) -> None:
         rows = slice(*piece)
         _expect(
-            rules.links,
+            (rules.links.nodes, rules.links.parents),
             rules.splits[rows],
             (tally.rows, tally.counts, shares),
             crowding,
+            np.empty((3, len(shares))),
             expected[rows],
         )
 
@@ -62,18 +62,18 @@ def _crowding(rules: Rules, tally: Tally, shares: Floats) -> Crowding:
     return Crowding(1 - presence, tightness, least, (least > 0).astype(np.float64))
 
 
-@compiled()
+@lean
 def _expect(
-    links: Links,
+    trie: tuple[Int32s, Int32s],
     splits: Int32s,
     bands: tuple[Int32s, Int32s, Floats],
     crowding: Crowding,
+    unusual: Floats,
     expected: Floats,
 ) -> None:
     rows, counts, shares = bands
-    nodes, parents = links.nodes, links.parents
+    nodes, parents = trie
     absence, tightness, least, most = crowding
-    unusual = empty((3, len(shares)), np.float64)
     for rule in range(len(splits)):
         for side in (LEFT, RIGHT):
             for band in range(len(shares)):

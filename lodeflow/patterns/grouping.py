@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lodeflow.allocation import empty, zeros
-from lodeflow.compiling import compiled
+from lodeflow.compiling import allocating, empty, zeros
 from lodeflow.patterns.arrays import Int32s, Int64s
 
 
@@ -16,7 +15,7 @@ class Groups(NamedTuple):
     members: Int32s
 
 
-@compiled()
+@allocating
 def group_distinct(keys: Int32s, members: Int32s, key_count: int, member_count: int) -> Groups:
     """Gather each key's distinct members, in the order in which they first appear."""
     ends = zeros(key_count + 1, np.int64)
@@ -43,7 +42,7 @@ def group_distinct(keys: Int32s, members: Int32s, key_count: int, member_count: 
     return Groups(starts, gathered[:kept])
 
 
-@compiled()
+@allocating
 def invert(groups: Groups, chosen: Int64s, member_count: int, padding: int) -> Groups:
     """For each member, the places in `chosen` of the groups that hold it, in rising order.
 
@@ -64,7 +63,7 @@ def invert(groups: Groups, chosen: Int64s, member_count: int, padding: int) -> G
     return Groups(starts[:-1], places)
 
 
-@compiled()
+@allocating
 def totals_of(
     groups: Groups, lines: Groups, members: Int32s, values: Int64s, member_count: int
 ) -> Int64s:
@@ -78,7 +77,7 @@ def totals_of(
     return totals
 
 
-@compiled()
+@allocating
 def invert_values(groups: Groups, values: Int64s, chosen: Int64s, cursors: Int64s) -> Int64s:
     """The entries' values, in the order of an `invert`. `cursors` are a copy of its `starts`."""
     inverted = empty(cursors[-1], np.int64)

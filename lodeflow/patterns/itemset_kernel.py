@@ -4,13 +4,11 @@ Items are numbered by rising frequency. The baskets that hold an item are projec
 items after it, and inside that projection each item's baskets are a short bitset.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from lodeflow.allocation import empty, zeros
-from lodeflow.compiling import compiled
-from lodeflow.jit import inner
+from lodeflow.compiling import allocating, empty, inner, zeros
 from lodeflow.patterns.arrays import Int32s, Int64s, popcount, sort
 from lodeflow.patterns.grouping import Groups
 from lodeflow.patterns.search import Output
@@ -54,7 +52,7 @@ def _are_related(ancestors: Int32s, one: int | np.int64, other: np.int64) -> boo
     return one == other
 
 
-@compiled()
+@allocating
 def find_tails(baskets: Groups, counts: Int32s) -> Tails:
     """Index the baskets by item. `counts` says how many hold each."""
     starts = zeros(len(counts) + 2, np.int64)
@@ -70,7 +68,7 @@ def find_tails(baskets: Groups, counts: Int32s) -> Tails:
     return Tails(baskets.members, starts[:-1], spans)
 
 
-@compiled()
+@allocating
 def mine_branches(tails: Tails, piece: tuple[int, int], limits: Limits, out: Output) -> int:
     """Write the trie of the itemsets whose rarest item is in the range `piece`."""
     work = zeros((3, len(tails.starts)), np.int32)
@@ -148,7 +146,7 @@ def project(entries: Int32s, spans: Int32s, root: int, limits: Limits, work: Int
 
 
 @inner
-def _screen(tails: Tails, item: int, min_count: int, together: Int32s, hopeful: Int64s) -> int:
+def _screen(tails: Tails, item: int, min_count: int, together: Int32s, hopeful: Int64s) -> Any:
     """List in `hopeful` the later items that are frequent with `item`, and return how many."""
     entries, starts, spans = tails
     for span in range(np.uint64(starts[item]), np.uint64(starts[item + 1])):

@@ -4,9 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lodeflow.allocation import empty, zeros
-from lodeflow.compiling import compiled
-from lodeflow.jit import inner
+from lodeflow.compiling import allocating, empty, inner, lean, zeros
 from lodeflow.patterns.arrays import Bools, Int32s, Int64s
 from lodeflow.patterns.lists import Lists
 from lodeflow.patterns.search import Output
@@ -26,6 +24,10 @@ class Links(NamedTuple):
     roots: Int32s  # by token, which spares most walks their longest search
     deepest: int
 
+    def work(self) -> Int64s:
+        """Rows with room for any path, for one call of a kernel."""
+        return np.empty((7, self.deepest + 1), np.int64)
+
 
 class Confidence(NamedTuple):
     """The least confidence as a fraction, so that the comparison is exact."""
@@ -34,7 +36,7 @@ class Confidence(NamedTuple):
     denominator: int
 
 
-@compiled()
+@allocating
 def link(nodes: Int32s) -> Links:
     """Find each node's parent and children."""
     parents = empty(len(nodes), np.int32)
@@ -89,7 +91,7 @@ def _read_path(links: Links, node: int | np.int64, tokens: Int64s, prefixes: Int
     return length
 
 
-@compiled()
+@allocating
 def find(links: Links, lists: Lists) -> Int64s:
     """The node of each list, or a negative number."""
     found = empty(len(lists.offsets) - 1, np.int64)
@@ -100,7 +102,7 @@ def find(links: Links, lists: Lists) -> Int64s:
     return found
 
 
-@compiled()
+@allocating
 def extendable(links: Links, joined: int, at_equal_count: bool) -> Bools:
     """Which patterns the trie also has with one more item, at any count or at the same.
 
@@ -122,19 +124,22 @@ def extendable(links: Links, joined: int, at_equal_count: bool) -> Bools:
     return marks
 
 
-@compiled()
+@lean
 def split_itemsets(
-    links: Links, itemsets: Int64s, least: Confidence, max_consequent: int, out: Output
+    links: Links,
+    itemsets: Int64s,
+    least: Confidence,
+    max_consequent: int,
+    work: Int64s,
+    out: Output,
 ) -> int:
     """Write the nodes (itemset, antecedent, consequent) of the strong rules of `itemsets`."""
     nodes = links.nodes
     rows, halt = out
-    tokens, prefixes = empty(links.deepest, np.int64), empty(links.deepest + 1, np.int64)
+    tokens, prefixes = work[0], work[1]
     # The consequent grows from left to right. For each of its sizes: the next place to try, the
     # consequent's node, and the node of the antecedent's items before that place.
-    places = empty(links.deepest + 1, np.int64)
-    consequents = empty(links.deepest + 1, np.int64)
-    heads = empty(links.deepest + 1, np.int64)
+    places, consequents, heads = work[2], work[3], work[4]
     written = 0
     for itemset in itemsets:
         length = _read_path(links, itemset, tokens, prefixes)
@@ -165,16 +170,16 @@ def split_itemsets(
     return written
 
 
-@compiled()
-def judge_redundancy(links: Links, splits: Int32s, verdicts: Int32s, halt: Bools) -> None:
+@lean
+def judge_redundancy(
+    links: Links, splits: Int32s, verdicts: Int32s, work: Int64s, halt: Bools
+) -> None:
     """Say of each rule whether a smaller antecedent gives its consequent as confidently.
 
     It is UNKNOWN if no such antecedent is in the trie, but not all of them are.
     """
     nodes = links.nodes
-    tokens, prefixes = empty(links.deepest, np.int64), empty(links.deepest + 1, np.int64)
-    is_left = empty(links.deepest, np.bool_)
-    pending = empty((links.deepest + 1, 4), np.int64)
+    tokens, prefixes, is_left, pending = work[0], work[1], work[2], work[3:]
     for rule in range(len(splits)):
         verdict = NOT_REDUNDANT
         both, left = np.int64(nodes[splits[rule, 0], 2]), np.int64(nodes[splits[rule, 1], 2])
@@ -188,16 +193,16 @@ def judge_redundancy(links: Links, splits: Int32s, verdicts: Int32s, halt: Bools
         # Leaving out one item nearly always decides it, so all subsets are tried only after that.
         for attempt in range(min(left_length - 1, 2)):
             most_dropped = left_length - 1 if attempt else 1
-            pending[0, 0], pending[0, 1], pending[0, 2], pending[0, 3] = 0, ROOT, ROOT, 0
+            pending[0, 0], pending[1, 0], pending[2, 0], pending[3, 0] = 0, ROOT, ROOT, 0
             waiting = 1
             while waiting and verdict != REDUNDANT and not halt[0]:
                 waiting -= 1
-                first, whole, part = pending[waiting, 0], pending[waiting, 1], pending[waiting, 2]
-                dropped = pending[waiting, 3]
+                first, whole, part = pending[0, waiting], pending[1, waiting], pending[2, waiting]
+                dropped = pending[3, waiting]
                 for place in range(first, length):
                     if is_left[place] and dropped < most_dropped and whole != ABSENT:
-                        pending[waiting, 0], pending[waiting, 1] = place + 1, whole
-                        pending[waiting, 2], pending[waiting, 3] = part, dropped + 1
+                        pending[0, waiting], pending[1, waiting] = place + 1, whole
+                        pending[2, waiting], pending[3, waiting] = part, dropped + 1
                         waiting += 1
                     whole = _child(links, whole, tokens[place]) if dropped else prefixes[place + 1]
                     part = _child(links, part, tokens[place]) if is_left[place] else part

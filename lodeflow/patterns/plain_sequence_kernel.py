@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lodeflow.allocation import empty, zeros
-from lodeflow.compiling import compiled
+from lodeflow.compiling import allocating, empty, zeros
 from lodeflow.patterns.arrays import Int32s, Int64s
 from lodeflow.patterns.itemset_kernel import BLOCK
 from lodeflow.patterns.search import Output
@@ -25,7 +24,7 @@ class Suffixes(NamedTuple):
     spans: Int32s  # rows (first, stop) into `entries`
 
 
-@compiled()
+@allocating
 def whole_sequences(items: Int32s, ends: Int64s, item_count: int) -> Suffixes:
     """The suffixes of the empty pattern's extensions. Entity `e` ends at `ends[e]`."""
     entries = empty(len(items) + BLOCK, np.int32)
@@ -44,7 +43,7 @@ def whole_sequences(items: Int32s, ends: Int64s, item_count: int) -> Suffixes:
     return _index(entries, ends, tokens, starts)
 
 
-@compiled()
+@allocating
 def _index(entries: Int32s, ends: Int64s, tokens: Int32s, starts: Int64s) -> Suffixes:
     """Find each item's first place in each entity."""
     spans = empty((starts[-1] + 1, 2), np.int32)
@@ -63,7 +62,7 @@ def _index(entries: Int32s, ends: Int64s, tokens: Int32s, starts: Int64s) -> Suf
     return Suffixes(entries, tokens, starts, spans)
 
 
-@compiled()
+@allocating
 def mine_branches(
     root: Suffixes, min_count: int, max_length: int, piece: tuple[int, int], out: Output
 ) -> int:

@@ -96,7 +96,7 @@ def _judge(links: lattice.Links, splits: Int32s) -> Int32s:
     with search.halt_flag() as halt:
         search.for_each(
             lambda piece: lattice.judge_redundancy(
-                links, splits[slice(*piece)], verdicts[slice(*piece)], halt
+                links, splits[slice(*piece)], verdicts[slice(*piece)], links.work(), halt
             ),
             search.pieces_of(len(splits)),
         )

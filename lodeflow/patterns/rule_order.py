@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lodeflow import threads
-from lodeflow.compiling import compiled
+from lodeflow.compiling import lean
 from lodeflow.patterns import search
 from lodeflow.patterns.arrays import Bools, Floats, Int32s, Int64s
 from lodeflow.patterns.trie import COUNT, Table
@@ -53,7 +53,7 @@ def take_rows(table: Table, nodes: Int32s) -> tuple[Int64s, NDArray[Any]]:
     return offsets, cells
 
 
-@compiled()
+@lean
 def _settle(order: Int64s, values: Floats) -> bool:
     """Insertion sort, which gives up if the order was not nearly right."""
     moves = 0
@@ -69,13 +69,13 @@ def _settle(order: Int64s, values: Floats) -> bool:
     return True
 
 
-@compiled()
+@lean
 def _inverse_lifts(counts: Int32s, splits: Int32s, results: Floats) -> None:
     for rule in range(len(splits)):
         results[rule] = counts[splits[rule, 1]] * counts[splits[rule, 2]] / counts[splits[rule, 0]]
 
 
-@compiled()
+@lean
 def _arrange(counts: Int32s, splits: Int32s, first: int, stop: int, found: Ordered) -> None:
     order, ordered_splits, ordered_counts, is_side = found
     for row in range(first, stop):
@@ -86,7 +86,7 @@ def _arrange(counts: Int32s, splits: Int32s, first: int, stop: int, found: Order
                 is_side[node] = True
 
 
-@compiled()
+@lean
 def _locate(
     row_of_node: Int32s, bounds: Int64s, nodes: Int32s, starts: Int64s, offsets: Int64s
 ) -> None:
@@ -96,7 +96,7 @@ def _locate(
         offsets[place + 1] = offsets[place] + bounds[row + 1] - bounds[row]
 
 
-@compiled()
+@lean
 def _copy(source: NDArray[Any], starts: Int64s, offsets: Int64s, cells: NDArray[Any]) -> None:
     for place in range(len(starts)):
         cell, shift = offsets[place], starts[place] - offsets[place]

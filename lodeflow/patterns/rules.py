@@ -44,7 +44,7 @@ def find_rules(data: Dataset[Baskets], settings: RuleSettings) -> Rules:
         splits = search.collect(
             "rules",
             lambda piece, out: lattice.split_itemsets(
-                links, chosen[slice(*piece)], least, most_right, out
+                links, chosen[slice(*piece)], least, most_right, links.work(), out
             ),
             search.pieces_of(len(chosen)),
             request,

@@ -7,8 +7,7 @@ import numpy as np
 import polars as pl
 
 from lodeflow import progress
-from lodeflow.allocation import empty, zeros
-from lodeflow.compiling import compiled
+from lodeflow.compiling import allocating, empty, zeros
 from lodeflow.config.mining import SequenceSettings, exact
 from lodeflow.patterns import gsp, significance, trie
 from lodeflow.patterns.arrays import Bools, Int32s, Int64s
@@ -102,7 +101,7 @@ def sequence_rule_table(sequences: pl.DataFrame, settings: SequenceSettings) -> 
     )
 
 
-@compiled()
+@allocating
 def _prefix_nodes(nodes: Int32s, items: int) -> Int64s:
     """The node of each pattern without its last element, or -1."""
     prefixes, path = empty(len(nodes), np.int64), empty(len(nodes) + 1, np.int64)
@@ -113,7 +112,7 @@ def _prefix_nodes(nodes: Int32s, items: int) -> Int64s:
     return prefixes
 
 
-@compiled()
+@allocating
 def _repeats(nodes: Int32s, items: int) -> Bools:
     """Which patterns have one item twice."""
     repeats, path = zeros(len(nodes), np.bool_), empty(len(nodes) + 1, np.int64)

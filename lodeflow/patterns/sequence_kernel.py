@@ -12,9 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lodeflow.allocation import empty, zeros
-from lodeflow.compiling import compiled
-from lodeflow.jit import inner
+from lodeflow.compiling import allocating, empty, inner, zeros
 from lodeflow.patterns.arrays import Bools, Int32s, Int64s, sort
 from lodeflow.patterns.lattice import Links
 from lodeflow.patterns.search import Output
@@ -81,7 +79,7 @@ class Tally(NamedTuple):
     touched: Int32s
 
 
-@compiled()
+@allocating
 def first_beyond(entity: Int32s, times: Int64s, span: np.uint64) -> Int32s:
     """For each moment, the first that is more than `span` later or in the next entity."""
     beyond = empty(len(times), np.int32)
@@ -123,7 +121,7 @@ def new_tally(item_count: int) -> Tally:
     )
 
 
-@compiled()
+@allocating
 def extend(timeline: Timeline, matches: Int32s, wish: Wish, tally: Tally) -> Extensions:
     """Find the wished items within the matches."""
     floor, min_count, given, needs_hits = wish
@@ -204,7 +202,7 @@ def extend(timeline: Timeline, matches: Int32s, wish: Wish, tally: Tally) -> Ext
     return Extensions(kept, counts, bounds, found)
 
 
-@compiled()
+@allocating
 def grow(timeline: Timeline, matches: Int32s, hits: Int32s) -> Int32s:
     """The matches of a pattern that has gained an item."""
     grown = empty((len(hits), 3), np.int32)
@@ -216,7 +214,7 @@ def grow(timeline: Timeline, matches: Int32s, hits: Int32s) -> Int32s:
     return grown
 
 
-@compiled()
+@allocating
 def open_element(timeline: Timeline, matches: Int32s, as_ranges: bool) -> Int32s:
     """The empty matches of an element that follows `matches`, one per possible start.
 
@@ -256,7 +254,7 @@ def open_element(timeline: Timeline, matches: Int32s, as_ranges: bool) -> Int32s
     return opened
 
 
-@compiled()
+@allocating
 def mine_branches(
     timeline: Timeline,
     roots: tuple[Int32s, Extensions],
@@ -308,7 +306,7 @@ def mine_branches(
     return written
 
 
-@compiled()
+@allocating
 def count_branches(
     timeline: Timeline,
     roots: tuple[Int32s, Extensions],

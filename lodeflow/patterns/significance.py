@@ -6,8 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from lodeflow import threads
-from lodeflow.allocation import empty
-from lodeflow.compiling import compiled
+from lodeflow.compiling import allocating, empty, lean
 from lodeflow.patterns import search
 from lodeflow.patterns.arrays import Floats, Int32s, Int64s
 
@@ -51,7 +50,7 @@ def q_values(
     return q
 
 
-@compiled()
+@allocating
 def _log_factorials(largest: int) -> Floats:
     table = empty(largest + 1, np.float64)
     for number in range(largest + 1):
@@ -59,7 +58,7 @@ def _log_factorials(largest: int) -> Floats:
     return table
 
 
-@compiled()
+@lean
 def _log_tails(
     successes: Int64s, trials: Int64s, chances: Floats, log_factorials: Floats, tails: Floats
 ) -> None:

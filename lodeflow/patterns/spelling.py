@@ -7,7 +7,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from lodeflow import threads
-from lodeflow.compiling import compiled
+from lodeflow.compiling import lean
 from lodeflow.patterns.arrays import Int64s, Words
 
 Codes = NDArray[np.uint32]
@@ -52,7 +52,7 @@ def spelled(lists: pa.Array, texts: list[str]) -> pa.Array:
     )
 
 
-@compiled()
+@lean
 def _size(codes: Codes, sizes: Words) -> int:
     total = 0
     for code in codes:
@@ -60,7 +60,7 @@ def _size(codes: Codes, sizes: Words) -> int:
     return total
 
 
-@compiled()
+@lean
 def _write(codes: Codes, lexicon: Lexicon, first: int, limit: int, page: Page) -> None:
     """Copy whole words, each text over the padding of the one before."""
     words, starts, sizes = lexicon

@@ -4,6 +4,7 @@ A trie is an array with a row (depth, token, count) per pattern, in preorder: a 
 nearest earlier row of one less depth, plus its own token.
 """
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,8 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from lodeflow import threads
-from lodeflow.allocation import empty, zeros
-from lodeflow.compiling import compiled
+from lodeflow.compiling import allocating, empty, lean, zeros
 from lodeflow.patterns.arrays import Bools, Int32s, Int64s
 from lodeflow.patterns.lists import Lists
 
@@ -46,9 +46,8 @@ def tabulate(nodes: Int32s, chosen: Bools, spelling: Spelling) -> Table:
     # Every piece has a counter per count, which would outweigh a small trie.
     pieces = threads.split(size) if size > highest else [(0, size)][:size]
     needs = np.zeros((len(pieces), highest + 1, 2), np.int64)
-    list(
-        threads.pool().map(lambda piece, need: _measure(nodes, chosen, piece, need), pieces, needs)
-    )
+    depths = threads.pool().map(partial(_measure, nodes, chosen), pieces, needs)
+    deepest = max(depths, default=0)
     in_table_order = needs.transpose(1, 0, 2)[::-1]
     ends = in_table_order.reshape(-1, 2).cumsum(axis=0).reshape(in_table_order.shape)
     cursors = np.ascontiguousarray((ends - in_table_order)[::-1].transpose(1, 0, 2))
@@ -64,12 +63,17 @@ def tabulate(nodes: Int32s, chosen: Bools, spelling: Spelling) -> Table:
     )
 
     def fill(piece: tuple[int, int], cursor: Int64s) -> None:
-        _fill(nodes, chosen, piece, cursor, spelling, table)
+        # A row per depth: 0, the codes of the current path, and then the highest number.
+        paths = np.full((deepest + 1, deepest + 1 + int(LANES)), 2**32 - 1, np.uint32)
+        paths[:, 0] = 0
+        work = cursor, paths, np.empty(deepest, np.int64)
+        _fill(nodes, chosen, piece, work, spelling, table)
 
     list(threads.pool().map(fill, pieces, cursors))
     # These two are cheaper to write in order afterwards than to scatter with the rest.
     count_ends = np.cumsum(needs[..., ROWS].sum(axis=0)[::-1])
-    list(threads.pool().map(lambda piece: _describe(piece, count_ends, table), threads.split(rows)))
+    describe = partial(_describe, count_ends, table.offsets, table.counts, table.lengths)
+    list(threads.pool().map(describe, threads.split(rows)))
     return table
 
 
@@ -92,7 +96,7 @@ def marked(nodes: Int32s, wanted: Int32s | Int64s) -> Bools:
     return marks
 
 
-@compiled()
+@allocating
 def count_tokens(nodes: Int32s, counted: Bools) -> Int32s:
     """How many of each pattern's tokens are among the `counted`."""
     totals = empty(len(nodes), np.int32)
@@ -103,7 +107,7 @@ def count_tokens(nodes: Int32s, counted: Bools) -> Int32s:
     return totals
 
 
-@compiled()
+@allocating
 def with_prefixes(nodes: Int32s, wanted: Bools) -> Bools:
     """The `wanted` nodes and their ancestors, which together are a trie again."""
     kept = empty(len(nodes), np.bool_)
@@ -120,17 +124,22 @@ def support_columns(counts: Int64s, population: int) -> dict[str, pl.Series]:
     return {"support_count": pl.Series(counts), "support": pl.Series(counts / max(population, 1))}
 
 
-@compiled()
-def _measure(nodes: Int32s, chosen: Bools, piece: tuple[int, int], needs: Int64s) -> None:
+@lean
+def _measure(nodes: Int32s, chosen: Bools, piece: tuple[int, int], needs: Int64s) -> int:
+    """Add up the rows and cells of each count, and return the greatest depth."""
+    deepest = 0
     for node in range(piece[0], piece[1]):
+        deepest = max(deepest, nodes[node, DEPTH])
         needs[nodes[node, COUNT], ROWS] += chosen[node]
         needs[nodes[node, COUNT], CELLS] += chosen[node] * nodes[node, DEPTH]
+    return deepest
 
 
-@compiled()
-def _describe(piece: tuple[int, int], count_ends: Int64s, table: Table) -> None:
+@lean
+def _describe(
+    count_ends: Int64s, offsets: Int64s, counts: Int64s, lengths: Int32s, piece: tuple[int, int]
+) -> None:
     """Write counts and lengths. `count_ends` has where each count's rows end, highest first."""
-    _, counts, lengths, offsets, _ = table
     start = 0
     for rank in range(len(count_ends)):
         first, stop = max(start, piece[0]), min(count_ends[rank], piece[1])
@@ -142,30 +151,22 @@ def _describe(piece: tuple[int, int], count_ends: Int64s, table: Table) -> None:
         start = count_ends[rank]
 
 
-@compiled()
+@lean
 def _fill(
     nodes: Int32s,
     chosen: Bools,
     piece: tuple[int, int],
-    cursors: Int64s,
+    work: tuple[Int64s, NDArray[np.uint32], Int64s],
     spelling: Spelling,
     table: Table,
 ) -> None:
     first, stop = piece
     codes, values, as_sets = spelling
     row_of_node, _, _, offsets, cells = table
-    deepest = 0
-    for node in range(first, stop):
-        deepest = max(deepest, nodes[node, DEPTH])
-    # A row per depth: 0, the codes of the current path, and then the highest number.
-    width = deepest + 1 + np.int64(LANES)
-    paths = empty((deepest + 1) * width, np.uint32)
-    for place in range(len(paths)):
-        paths[place] = 2**32 - 1 if place % width else 0
+    cursors, paths, ancestors = work
 
     # A piece may begin inside a branch, so the ancestors of its first node are replayed.
     replayed = missing = nodes[first, DEPTH] - 1
-    ancestors = empty(replayed, np.int64)
     node = first
     while missing > 0:
         node -= 1
@@ -177,23 +178,22 @@ def _fill(
         node = ancestors[step + replayed] if step < 0 else first + step
         depth, count = nodes[node, DEPTH], nodes[node, COUNT]
         code = np.uint32(codes[nodes[node, TOKEN]])
-        above, own = np.uint64((depth - 1) * width), np.uint64(depth * width)
+        above, own = paths[depth - 1], paths[depth]
         # A sorted path takes in a code without a search: each place gets the middle one of three.
         block = ONE
         while block <= np.uint64(depth):
             for lane in range(LANES):
-                here, before = paths[above + block + lane], paths[above + block + lane - ONE]
-                paths[own + block + lane] = max(before, min(here, code)) if as_sets else here
+                here, before = above[block + lane], above[block + lane - ONE]
+                own[block + lane] = max(before, min(here, code)) if as_sets else here
             block += LANES
         if not as_sets:
-            paths[own + np.uint64(depth)] = code
+            own[depth] = code
         if step < 0 or not chosen[node]:
             continue
         row, offset = cursors[count, ROWS], cursors[count, CELLS]
         cursors[count, ROWS], cursors[count, CELLS] = row + 1, offset + depth
         row_of_node[node], offsets[row + 1] = row, offset + depth
-        cell = np.uint64(offset)
-        while cell < np.uint64(offset + depth):
-            own += ONE
-            cells[cell] = values[paths[own]]
-            cell += ONE
+        cell, place = np.uint64(offset), ONE
+        while place <= np.uint64(depth):  # LLVM would vectorise a `for`, at a loss
+            cells[cell] = values[own[place]]
+            cell, place = cell + ONE, place + ONE

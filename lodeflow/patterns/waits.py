@@ -8,8 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lodeflow import progress, resources, threads
-from lodeflow.allocation import empty, zeros
-from lodeflow.compiling import compiled
+from lodeflow.compiling import allocating, empty, zeros
 from lodeflow.config.mining import LARGEST_COUNT
 from lodeflow.patterns import lattice, search, trie
 from lodeflow.patterns.arrays import Bools, Floats, Int32s, Int64s, sort
@@ -99,7 +98,7 @@ def _bars_of(waits: Int64s, spans: Int64s, pace: _Pace) -> Int64s:
     return bars[: _write_bars(waits, spans, pace.step, pace.values, bars)]
 
 
-@compiled()
+@allocating
 def _write_bars(waits: Int64s, spans: Int64s, step: int, values: int, bars: Int64s) -> int:
     used = 0
     for span in range(len(spans)):
@@ -123,7 +122,7 @@ def _write_bars(waits: Int64s, spans: Int64s, step: int, values: int, bars: Int6
     return used
 
 
-@compiled()
+@allocating
 def _merged(one: Int64s, other: Int64s) -> Int64s:
     bars, used, left, right = empty((len(one) + len(other), 3), np.int64), 0, 0, 0
     while left < len(one) or right < len(other):

@@ -9,8 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from lodeflow.cluster.arrays import Floats, Ints
-from lodeflow.jit import outlined
-from lodeflow.lanes import summing
+from lodeflow.compiling import outlined, summing
 from lodeflow.svm.smo_kernel import Dual
 
 ROWS_AT_ONCE = 16  # factored or left behind in one call, for which Ctrl-C has to wait

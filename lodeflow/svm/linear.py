@@ -3,7 +3,7 @@
 import numpy as np
 
 from lodeflow.cluster.arrays import Floats, Ints
-from lodeflow.lanes import lean, summing
+from lodeflow.compiling import lean, summing
 from lodeflow.svm.points import Points
 from lodeflow.svm.space import Kernel, Space
 from lodeflow.svm.tile_kernel import Rows

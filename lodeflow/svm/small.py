@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lodeflow.cluster.arrays import Floats, Ints
-from lodeflow.lanes import lean
+from lodeflow.compiling import lean
 from lodeflow.svm.problem import Problem, Settings, Solution
 from lodeflow.svm.smo import DOUBLE_ROUNDING, STIFF_STEPS_PER_ROW
 from lodeflow.svm.smo_kernel import Aim, Dual, assess, optimise, slopes

@@ -10,12 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lodeflow.cluster.arrays import Floats, Ints
-from lodeflow.jit import inner
+from lodeflow.compiling import inner, lean
 from lodeflow.lanes import (
     if_at_most,
     if_less,
     largest,
-    lean,
     like,
     load_line,
     multiply_add,

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from lodeflow.cluster.arrays import Floats, Ints
-from lodeflow.lanes import lean
+from lodeflow.compiling import lean
 from lodeflow.svm.space import padded
 from lodeflow.svm.tile_kernel import Reals
 

@@ -10,12 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lodeflow.cluster.arrays import Floats, Ints
-from lodeflow.jit import inner, outlined
+from lodeflow.compiling import inner, lean, outlined
 from lodeflow.lanes import (
     RUN_BYTES,
     WIDTH,
     if_less,
-    lean,
     like,
     load,
     load_across,

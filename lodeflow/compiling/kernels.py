@@ -1,4 +1,6 @@
-"""How kernels are compiled: once per installation, and with a word to whoever waits for it."""
+"""Kernels: functions that Python calls, compiled on first use and kept on disk."""
+
+# mypy: allow-untyped-calls
 
 import re
 import sys
@@ -11,19 +13,33 @@ from typing import Any, TypeVar, cast
 from numba import njit
 from numba.core import event
 from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+from numba.core.runtime.nrt import rtsys
 from xxhash import xxh32_hexdigest
 
-from lodeflow.jit import KernelCompiler
+from lodeflow.compiling.pipeline import KernelCompiler
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 ONCE = "Lodeflow is compiling for this processor. That happens once per installation."
 EVERY_TIME = "Lodeflow is compiling, and has nowhere to keep the result. Set NUMBA_CACHE_DIR."
-SHARED = ("allocation.py", "compiling.py", "jit.py", "lanes.py")
-KERNEL_IMPORT = re.compile(rb"^from (numba|lodeflow.*(compiling|jit|lanes))", re.MULTILINE)
-# Numba compiles its own `min`, `np.empty` and so on again for each set of options, so vary few.
-OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+KERNEL_IMPORT = re.compile(rb"^from (numba|lodeflow\.(compiling|lanes))", re.MULTILINE)
+# Numba compiles its own `min`, `int` and so on again for each set of options, so few vary.
+OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def lean(kernel: F) -> F:
+    """Compile a kernel that allocates nothing, and so need not count references in its loops."""
+    return _compiled(kernel, _nrt=False)
+
+
+def summing(kernel: F) -> F:
+    """Like `lean`, with the freedom to reorder sums, which lets them run in vectors."""
+    return _compiled(kernel, _nrt=False, fastmath={"reassoc", "contract"})
+
+
+def allocating(kernel: F) -> F:
+    """Compile a kernel that makes or returns arrays. That takes half as long again as `lean`."""
+    return _compiled(kernel)
 
 
 class _Announcer(event.Listener):
@@ -55,25 +71,21 @@ class _Cache(FunctionCache):
             super().save_overload(signature, result)
 
 
-def compiled(**options: Any) -> Callable[[F], F]:
-    """Like `njit`, without the GIL. Numba caches beside the source or, failing that, per user."""
-
-    def compile_on_first_use(function: F) -> F:
-        # Numba names its cache files after the function, and reads an old one's argument types
-        # before it sees that they are stale. After an upgrade those may not exist any more.
-        function.__qualname__ += f"_{_stamp(Path(function.__code__.co_filename).parent)}"
-        kernel = njit(pipeline_class=KernelCompiler, **OPTIONS | options)(function)
-        try:
-            kernel._cache = _Cache(function)
-        except RuntimeError:  # no folder is writable
-            announcer.words = announcer.words and EVERY_TIME
-        return cast("F", kernel)
-
-    return compile_on_first_use
+def _compiled(function: F, **options: Any) -> F:
+    # Numba names its cache files after the function, and reads an old one's argument types
+    # before it sees that they are stale. After an upgrade those may not exist any more.
+    function.__qualname__ += f"_{_stamp(Path(function.__code__.co_filename).parent)}"
+    kernel: Any = njit(function, pipeline_class=KernelCompiler, **options, **OPTIONS)
+    try:
+        kernel._cache = _Cache(function)  # beside the source or, failing that, per user
+    except RuntimeError:  # no folder is writable
+        announcer.words = announcer.words and EVERY_TIME
+    return cast("F", kernel)
 
 
 @cache
 def _stamp(package: Path) -> str:
     """It changes with any kernel that the package's can call. Numba looks at one file only."""
-    paths = [*map(Path(__file__).with_name, SHARED), *sorted(package.glob("*.py"))]
+    here = Path(__file__).parent
+    paths = [*sorted(here.glob("*.py")), here.with_name("lanes.py"), *sorted(package.glob("*.py"))]
     return xxh32_hexdigest(b"".join(filter(KERNEL_IMPORT.search, map(Path.read_bytes, paths))))

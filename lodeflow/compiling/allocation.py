@@ -15,11 +15,11 @@ from numba.extending import lower_builtin, type_callable
 from numpy.typing import DTypeLike, NDArray
 
 
-def empty(shape: int | tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+def empty(shape: Any, dtype: DTypeLike) -> NDArray[Any]:
     return np.empty(shape, dtype)
 
 
-def zeros(shape: int | tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+def zeros(shape: Any, dtype: DTypeLike) -> NDArray[Any]:
     return np.zeros(shape, dtype)
 
 
@@ -34,8 +34,8 @@ def _typer(_context: Any) -> Callable[[Any, Any], Any]:
 def _allocate(is_cleared: bool, context: Any, builder: Any, signature: Any, values: Any) -> Any:
     kind, shape = signature.return_type, signature.args[0]
     axes = [(values[0], shape)]
-    if isinstance(shape, types.BaseTuple):
-        axes = list(zip(cgutils.unpack_tuple(builder, values[0]), shape, strict=True))
+    if isinstance(shape, types.UniTuple | types.Tuple):
+        axes = list(zip(cgutils.unpack_tuple(builder, values[0]), shape.types, strict=True))
     lengths = [context.cast(builder, *axis, types.intp) for axis in axes]
     steps = [context.get_constant(types.intp, np.dtype(str(kind.dtype)).itemsize)]
     for length in reversed(lengths):
