@@ -5,12 +5,11 @@ from typing import Any
 
 from prefect import flow
 from prefect.futures import PrefectFuture, as_completed
-from prefect.runtime import flow_run
 from prefect.task_runners import TaskRunner
 
 from lodeflow.alerts import alerting
 from lodeflow.flows.executor import explained, task_runner
-from lodeflow.flows.server import is_lasting
+from lodeflow.flows.identity import identify
 from lodeflow.project import Project, Request, inputs_of
 from lodeflow.run import Report, Run, RunFailedError, start_run
 from lodeflow.store.records import VersionId
@@ -45,7 +44,7 @@ def score(project: str, steps: list[str] | None = None, skip_checks: bool = Fals
 def _run(project: Project) -> Report:
     with alerting(project, warn):
         with start_run(project) as run:
-            run.record.prefect_url = flow_run.ui_url if is_lasting() else None
+            identify(run)
             if run.damaged:
                 repair(run)
             if run.ready():

@@ -38,7 +38,7 @@ class Project:
     def __init__(self, folder: str | PathLike[str], request: Request | None = None) -> None:
         """Read `lodeflow.yaml`."""
         self.folder = project_folder(folder)
-        self.store = Store(self.folder / "data")
+        self.store = Store.of_project(self.folder)
         self.nodes, self.settings, self._problems = read_document(self.folder / FILE_NAME)
         self.request = request or Request()
         self._checksums: dict[str, Checksums] = {}
@@ -114,7 +114,7 @@ class Project:
 
 def open_delivery(folder: Path, name: str, source: Source, previous: VersionId | None) -> Delivery:
     """A source's files, beside the version that they add to."""
-    store = Store(folder / "data")
+    store = Store.of_project(folder)
     checksums = Checksums(store.home(name, source) / "checksums.json")
     version = store.version(previous) if previous else None
     return Delivery(folder, store, name, source, version, checksums)

@@ -34,7 +34,7 @@ class Order:
 
     @property
     def store(self) -> Store:
-        return Store(self.folder / "data")
+        return Store.of_project(self.folder)
 
     @property
     def previous(self) -> VersionId | None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from lodeflow.errors import ConfigError
 
 FILE_NAME = "lodeflow.yaml"
+DATA = "data"
 
 
 def project_folder(folder: str | PathLike[str]) -> Path:

@@ -101,7 +101,7 @@ class _Checker:
         if base.manifest.parameters != self._version.manifest.parameters:
             return  # the user has changed which rows count
         if not has_clock(base):
-            rows, before = (self._count(version) for version in (self._version, base))
+            rows, before = self._version.row_count(), base.row_count()
         else:
             published = {day: rows for day, rows, _ in self._days_of(base)}
             rows, before = sum(self._rhythm.rows.values()), sum(published.values())
@@ -189,9 +189,6 @@ class _Checker:
         for entry in version.manifest.details.get("entries", ()):
             if last := entry["part"]["last_time"]:
                 yield self._day_of(datetime.fromisoformat(last).replace(tzinfo=UTC))
-
-    def _count(self, version: Version) -> int:
-        return int(self._database.rows(f"SELECT count(*) FROM ({version.sql()})")[0][0])
 
     def _day_of(self, time: datetime) -> date:
         return time.astimezone(ZoneInfo(self._source.timezone)).date()

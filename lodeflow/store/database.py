@@ -16,6 +16,7 @@ import duckdb
 
 from lodeflow import resources
 from lodeflow.errors import BudgetError, LodeflowError
+from lodeflow.store.ctrl_c import on_ctrl_c
 
 if TYPE_CHECKING:
     import polars as pl
@@ -130,11 +131,8 @@ class Database:
     def frame(self, sql: str, parameters: Parameters = None) -> "pl.DataFrame":
         import polars as pl
 
-        with _translated():
-            relation = self._connection.sql(sql, params=parameters)
-            table: pl.DataFrame = (
-                pl.DataFrame() if relation is None else _fit_for_polars(relation).pl()
-            )
+        with self.relation(sql, parameters) as rows:
+            table: pl.DataFrame = pl.DataFrame() if rows is None else _fit_for_polars(rows).pl()
             return table
 
     @contextmanager
@@ -142,8 +140,17 @@ class Database:
         self, sql: str, parameters: Parameters = None
     ) -> Iterator[duckdb.DuckDBPyRelation | None]:
         """The rows of the last statement, if it gives any, not yet computed."""
-        with _translated():
+        with _translated(), on_ctrl_c(self._connection.interrupt):
             yield self._connection.sql(sql, params=parameters)
+
+    @contextmanager
+    def batches(
+        self, sql: str, rows: int = ROW_GROUP
+    ) -> Iterator[tuple["pa.Schema", Iterator["pa.RecordBatch"]]]:
+        """A query's rows as they come, in the types that `frame` gives."""
+        with _translated():
+            reader = _fit_for_polars(self._connection.sql(sql)).to_arrow_reader(rows)
+            yield reader.schema, _with_duckdbs_errors(reader)
 
     def arrow(self, sql: str) -> "pa.Table":
         with _translated():

@@ -6,8 +6,10 @@ from contextlib import contextmanager, suppress
 from datetime import date
 from functools import lru_cache
 from pathlib import Path
+from typing import Self
 
 from lodeflow import __version__, progress
+from lodeflow.config.location import DATA
 from lodeflow.config.sources import Source
 from lodeflow.config.steps import Node
 from lodeflow.store import documents, files, shared
@@ -36,6 +38,10 @@ class Store:
         self.root = root
         self.scratch = root / "scratch"
         self.state_path = root / "state.json"
+
+    @classmethod
+    def of_project(cls, folder: Path) -> Self:
+        return cls(folder / DATA)
 
     @contextmanager
     def lock(self) -> Iterator[None]:

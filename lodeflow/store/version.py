@@ -43,6 +43,15 @@ class Version:
         stored = (file for table in self.manifest.tables.values() for file in table.files)
         return sum((self.root / file).stat().st_size for file in stored)
 
+    def row_count(self, table: str | None = None) -> int:
+        from pyarrow.parquet import read_metadata
+
+        stored = self.manifest.tables[table or self.manifest.main_table]
+        if stored.query is None:
+            return sum(read_metadata(self.root / file).num_rows for file in stored.files)
+        with Database() as database:
+            return int(database.rows(f"SELECT count(*) FROM ({self.sql(table)})")[0][0])
+
     def sql(self, table: str | None = None) -> str:
         """A query for the rows of a table, by default the main one."""
         return table_sql(self.root, self.manifest.tables, table or self.manifest.main_table)

@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from lodeflow.config.location import project_folder
+from lodeflow.config.location import DATA, project_folder
 from lodeflow.store import readers_copy
 from lodeflow.store.database import Database, Parameters, QueryError, literal
 
@@ -60,7 +60,7 @@ class Warehouse:
     """The views of `data/warehouse.duckdb`, whoever may hold that file open."""
 
     def __init__(self, folder: Path) -> None:
-        self.root = folder / "data"
+        self.root = folder / DATA
 
     def snapshot(self) -> Snapshot:
         """Hold on to what is published now, for many queries."""

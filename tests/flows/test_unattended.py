@@ -146,6 +146,17 @@ def test_a_second_run_waits_and_ctrl_c_stops_at_once(shop, prefect_server):
     assert shop.sql("FROM steps.n") == [(1,)]
 
 
+def test_the_next_run_tells_prefect_of_one_that_was_killed(shop, run, prefect_server):
+    shop.load(SALE).configure({"n": ENDLESS})
+    with start(shop, prefect_server) as killed:
+        hear(killed, "n ...")
+        killed.kill()
+    shop.configure({"n": COUNT})
+    assert run().status == 0
+    found = [(run["name"], run["state_name"]) for run in flow_runs(prefect_server, shop)]
+    assert found == [("shop-2", "Completed"), ("shop-2", "Crashed")]
+
+
 def test_runs_killed_at_random_leave_whole_results_and_no_server(shop, prefect_server):
     pairs = {"kind": "rules", "input": "sales", "min_support": 0.05}
     shop.configure({"pairs": pairs, "n": COUNT})

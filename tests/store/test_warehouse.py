@@ -127,7 +127,12 @@ def test_a_project_can_be_copied_anywhere(tmp_path, keeps_links):
 def test_ctrl_c_in_a_query_is_no_mere_failure():
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     timer = threading.Timer(0.3, signal.raise_signal, [signal.SIGINT])
-    timer.start()
+
+    def ask_without_end(database):
+        with database.relation("SELECT sum(hash(range)) FROM range(1_000_000_000_000)") as rows:
+            timer.start()
+            rows.fetchall()
+
     with Database() as database, pytest.raises(KeyboardInterrupt):
-        database.rows("SELECT count(*) FROM range(1_000_000_000) WHERE hash(range) = 0")
+        ask_without_end(database)
     timer.join()
