@@ -100,7 +100,8 @@ class Casting:
             f"trim({self._text(role)}) = {literal(self._name(self._places[role][0]))}"
             for role in (self._owner, "item")
         ]
-        return f"({' AND '.join(same)})"
+        may_be = f"contains({self._text('item')}, {literal(self._name(self._places['item'][0]))})"
+        return f"CASE WHEN {may_be} THEN {' AND '.join(same)} ELSE false END"
 
     def _reject(self, test: str, place: int, cause: str, text: str | None = None) -> None:
         said = literal(f"{self._name(place)}: {cause}")

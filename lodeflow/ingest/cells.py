@@ -1,21 +1,18 @@
 """A grid's rows inside DuckDB, as the relation `cells`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from lodeflow import resources, threads
 from lodeflow.ingest.grid import Grid
-from lodeflow.store.database import ROW_GROUP, Database, parquet_scan, script
+from lodeflow.ingest.piping import Tap, save
+from lodeflow.store.database import Database, parquet_scan, script
 
-HEAD_ROWS = 50_000
-CHUNK_ROWS = 470_000  # with its last batch, a chunk just fills four row groups
-CHUNK_BYTES = 100_000_000
-CHUNKS_IN_BUDGET = 12
+HEAD_ROWS = 20_000
+HEAD_BYTES = 20_000_000
+TEXT, CODED = pa.string(), pa.dictionary(pa.int32(), pa.string())
 
 
 @contextmanager
@@ -27,30 +24,42 @@ def staging_database() -> Iterator[Database]:
 
 
 class Cells:
-    """`cells` starts out as the head of the file, which for most files is all of it."""
+    """`cells` starts out as the head of the file, which for a small file is all of it."""
 
     def __init__(self, database: Database, grid: Grid) -> None:
         self.database, self.grid = database, grid
-        head, *more = islice(_chunks(grid, HEAD_ROWS), 2)
-        self.is_whole, self._is_spooled = not more, False
+        head, self.is_whole = _head(grid)
+        self._is_spooled = False
         self._point_at(head)
 
+    def write(self, query: str, path: Path) -> None:
+        """Save the rows of a query over `cells`."""
+        with self.database.batches(query) as (schema, batches):
+            save(schema, batches, path)
+
     def write_all(self, query: str, copied: dict[str, int], path: Path) -> None:
-        """Save what a row-by-row query makes of the whole file, with some columns `copied` by."""
+        """Save what a row-by-row query makes of the whole file, in one pass.
 
-        def convert(chunk: pa.Table) -> pa.Table:
-            self._point_at(chunk)
-            rows = self.database.arrow(query)
-            for name, place in copied.items():
-                rows = rows.append_column(name, chunk[f"c{place}"])
-            return rows
+        The `copied` columns go around DuckDB, and are added as text under these names.
+        """
+        with Tap(self.grid, copied.values()) as tap, self.database.session() as aside:
 
-        _pipe(self.grid, convert, path)
+            def with_copies(rows: pa.RecordBatch) -> pa.Table:
+                table, cells = pa.Table.from_batches([rows]), tap.take(len(rows))
+                for name, place in copied.items():
+                    table = table.append_column(name, self._as_text(aside, cells, place))
+                return table
+
+            self._point_at(tap.stream)
+            with self.database.batches(query) as (schema, batches):
+                for name, place in copied.items():
+                    schema = schema.append(pa.field(name, TEXT if self.is_text(place) else CODED))
+                save(schema, batches, path, with_copies)
 
     def make_whole(self, spool: Path) -> None:
         """Let `cells` be the whole file for good, by way of the file `spool` if it is large."""
         if not self.is_whole:
-            _pipe(self.grid, lambda chunk: chunk, spool)
+            save(self.grid.schema, self.grid.batches(), spool)
             self.database.execute(
                 f"CREATE OR REPLACE TEMP VIEW cells AS FROM {parquet_scan([spool])}"
             )
@@ -64,7 +73,11 @@ class Cells:
         return "FROM narrowed"
 
     def is_text(self, place: int) -> bool:
-        return bool(self.grid.types[place] == pa.string())
+        return bool(self.grid.types[place] == TEXT)
+
+    def can_copy(self, place: int) -> bool:
+        kind = self.grid.types[place]
+        return self.is_text(place) or pa.types.is_primitive(kind) or pa.types.is_decimal(kind)
 
     def text(self, place: int) -> str:
         """A column as text, in SQL."""
@@ -72,45 +85,29 @@ class Cells:
             return f"CASE WHEN NOT isnan(c{place}) THEN c{place}::VARCHAR END"
         return f"c{place}" if self.is_text(place) else f"c{place}::VARCHAR"
 
+    def _as_text(self, database: Database, cells: pa.Table, place: int) -> pa.Array:
+        """Each distinct value is spelled once."""
+        column = cells[f"c{place}"]
+        if self.is_text(place):
+            return column
+        codes = column.combine_chunks().dictionary_encode()
+        database.register("distinct_cells", pa.table([codes.dictionary], [f"c{place}"]))
+        texts = database.arrow(f"SELECT coalesce({self.text(place)}, '') FROM distinct_cells")
+        return pa.DictionaryArray.from_arrays(codes.indices, texts.column(0).combine_chunks())
+
     def _point_at(self, rows: object) -> None:
         self.database.register("arrow_cells", rows)
         self.database.execute("CREATE OR REPLACE TEMP VIEW cells AS FROM arrow_cells")
 
 
-def _pipe(grid: Grid, convert: Callable[[pa.Table], pa.Table], path: Path) -> None:
-    """Read, convert and write chunks side by side. Arrow writes text twice as fast as DuckDB."""
-    schema = convert(grid.schema.empty_table()).schema
-    chunks = _chunks(grid, CHUNK_ROWS)
-    writer = pq.ParquetWriter(
-        path,
-        schema,
-        use_dictionary=[column.name for column in schema if column.type == pa.string()],
-        column_encoding={"line": "DELTA_BINARY_PACKED"},
-        write_statistics=["fate", "occurred_at"],
-        store_decimal_as_integer=True,
-    )
-    with writer, threads.helpers(2) as aside:
-        reading, writing = aside.submit(next, chunks, None), None
-        while (chunk := reading.result()) is not None:
-            reading = aside.submit(next, chunks, None)
-            rows = convert(chunk)
-            if writing:
-                writing.result()
-            writing = aside.submit(writer.write_table, rows, ROW_GROUP)
-        if writing:
-            writing.result()
-
-
-def _chunks(grid: Grid, rows: int) -> Iterator[pa.Table]:
-    """At least one table, each of about so many rows."""
+def _head(grid: Grid) -> tuple[pa.Table, bool]:
+    """The first rows, and whether they are all."""
     batches: list[pa.RecordBatch] = []
-    held_rows = held_bytes = 0
-    most_bytes = min(CHUNK_BYTES, resources.memory_budget() // CHUNKS_IN_BUDGET)
+    rows = size = 0
     for batch in grid.batches():
-        if held_rows >= rows or held_bytes >= most_bytes:
-            yield pa.Table.from_batches(batches)
-            batches, held_rows, held_bytes = [], 0, 0
+        if rows >= HEAD_ROWS or size >= HEAD_BYTES:
+            return pa.Table.from_batches(batches), False
         batches.append(batch)
-        held_rows += len(batch)
-        held_bytes += batch.get_total_buffer_size()
-    yield pa.Table.from_batches(batches, grid.schema)
+        rows += len(batch)
+        size += batch.get_total_buffer_size()
+    return pa.Table.from_batches(batches, grid.schema), True

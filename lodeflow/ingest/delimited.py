@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import IO, NamedTuple
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -176,7 +175,7 @@ class _Body:
         if any(pc.max(surplus).as_py() for surplus in table.columns[self.width :]):
             return None
         cells = [column.chunk(0) for column in table.combine_chunks().columns[: self.width]]
-        return batch_of(np.arange(first_line, first_line + len(table)), cells)
+        return batch_of(first_line, cells)
 
     def _fitted(self, cells: list[str], problem: str | None) -> tuple[str | None, Row]:
         """A record as a row of the header's width, and its problem."""

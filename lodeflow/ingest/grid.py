@@ -14,6 +14,8 @@ from lodeflow.ingest import limits
 from lodeflow.ingest.text import File
 
 BATCH_ROWS = 65_536
+# Made from bytes, since Arrow imports pandas, for a third of a second, to convert a Python value.
+BLANK = pa.Array.from_buffers(pa.string(), 1, [None, *map(pa.py_buffer, (bytes(8), b""))])[0]
 Row = Sequence[str | None]
 
 
@@ -66,10 +68,11 @@ def schema_of(types: Iterable[pa.DataType]) -> pa.Schema:
     return pa.schema([("line", pa.int64()), ("problem", pa.string()), *cells])
 
 
-def batch_of(lines: object, cells: Sequence[pa.Array]) -> pa.RecordBatch:
-    """Well-formed rows."""
-    numbers = pa.array(lines, pa.int64())
-    columns = [numbers, pa.nulls(len(numbers), pa.string()), *cells]
+def batch_of(lines: "pa.Array | int", cells: Sequence[pa.Array]) -> pa.RecordBatch:
+    """Well-formed rows. `lines` has the line of each, or is that of the first."""
+    rows = len(cells[0])
+    numbers = pa.arange(lines, lines + rows) if isinstance(lines, int) else lines
+    columns = [numbers, pa.nulls(rows, pa.string()), *cells]
     return pa.record_batch(columns, schema=schema_of(column.type for column in cells))
 
 

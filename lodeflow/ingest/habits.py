@@ -60,10 +60,9 @@ def study_numbers(
     places = [place for place in places if cells.is_text(place)]
     if reading.decimal_mark or not places:
         return dict.fromkeys(places, reading.decimal_mark or "point")
-    numbers = ", ".join(f"rtrim({cells.text(place)}, '% ')" for place in places)
-    found = cells.database.rows(
-        script("staging/number_evidence", places=places, numbers=numbers, rows=rows)
-    )
+    texts = ", ".join(map(cells.text, places))
+    query = script("staging/number_evidence", places=places, texts=texts, rows=rows)
+    found = cells.database.rows(query)
     of_file = _clear_mark(sum(row[1] for row in found), sum(row[2] for row in found))
     marks: dict[int, DecimalMark] = {}
     for place, points, commas, doubtful_point, doubtful_comma in found:

@@ -22,6 +22,7 @@ from lodeflow.nn.pixels import Pixels
 from lodeflow.store import files
 from lodeflow.store.records import Summary
 from lodeflow.store.result import Result
+from lodeflow.store.shared import PARTS
 from lodeflow.wording import counted, listed
 
 PIXELS = pa.schema(
@@ -51,7 +52,7 @@ def load_images(
     failures: dict[str, str] = {}
     if _write(_decode(unread, dimensions, source.size, failures), draft := folder / "part.parquet"):
         files.move_into_place(
-            draft, part := delivery.home / "parts" / f"{files.checksum(draft)}.parquet"
+            draft, part := delivery.home / PARTS / f"{files.checksum(draft)}.parquet"
         )
         parts[part] = _index(part)
 

@@ -94,6 +94,6 @@ def _load_products(
     )
     database.execute(query, {"case_sensitive": source.case_sensitive})
     for (key,) in database.rows(
-        "SELECT key FROM products WHERE descriptions > 1 ORDER BY key LIMIT 1"
+        "SELECT key FROM products GROUP BY key HAVING count(*) > 1 ORDER BY key LIMIT 1"
     ):
         raise file.error(f'the item "{key}" has several rows that differ. Keep one.')

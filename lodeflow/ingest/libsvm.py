@@ -2,7 +2,6 @@
 
 import re
 
-import numpy as np
 import pyarrow as pa
 
 from lodeflow.ingest import limits
@@ -29,5 +28,5 @@ def read_libsvm(file: File) -> Grid:
     first = 0 if features[:, 0].nnz else 1
     cells = [pa.array(column) for column in (labels, *features.toarray("F").T[first:])]
     names = ["label", *(f"x{index}" for index in range(first, width))]
-    batch = batch_of(np.arange(rows) + 1, cells)
+    batch = batch_of(1, cells)
     return Grid(file, names, lambda: iter([batch]), [pa.float64()] * len(names), is_sparse=True)

@@ -23,6 +23,7 @@ from lodeflow.store import files
 from lodeflow.store.database import Database, QueryError, parquet_scan
 from lodeflow.store.records import Summary
 from lodeflow.store.result import Query, Result
+from lodeflow.store.shared import PARTS
 from lodeflow.store.version import Version
 from lodeflow.wording import counted
 
@@ -188,7 +189,7 @@ class _Load:
         settings = self._source.model_dump(mode="json", include=READING)
         for may_wait in (True, False):
             errands = {
-                f"parts/{files.fingerprint(REVISION, settings, known, c)}": self._errand(c)
+                f"{PARTS}/{files.fingerprint(REVISION, settings, known, c)}": self._errand(c)
                 for c in queue
                 if c not in staged
             }

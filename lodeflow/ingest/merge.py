@@ -11,6 +11,7 @@ from lodeflow.ingest.staging import Part
 from lodeflow.store import files
 from lodeflow.store.database import Database, parquet_scan, script
 from lodeflow.store.records import Record
+from lodeflow.store.shared import PARTS
 
 
 class Entry(Record):
@@ -167,7 +168,7 @@ class Merger:
             self._database.write(
                 f"FROM {self._scan([path])} WHERE fate IS NULL AND {condition}", written
             )
-            name = f"parts/{files.checksum(written)}.parquet"
+            name = f"{PARTS}/{files.checksum(written)}.parquet"
             files.move_into_place(written, self._home / name)
         return name
 

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from lodeflow.ingest.grid import BATCH_ROWS, Grid, batch_of
+from lodeflow.ingest.grid import BATCH_ROWS, BLANK, Grid, batch_of
 from lodeflow.ingest.text import File
 
 MAGIC = b"PAR1"
@@ -24,10 +23,10 @@ def read_parquet(file: File) -> Grid:
         rows = 0
         try:
             with pq.ParquetFile(file.path) as parquet:
-                for batch in parquet.iter_batches(BATCH_ROWS):
+                for batch in parquet.iter_batches(BATCH_ROWS, use_threads=False):
                     cells = [c.cast(kind) for c, kind in zip(batch.columns, types, strict=True)]
-                    cells = [c.fill_null("") if c.type == pa.string() else c for c in cells]
-                    yield batch_of(np.arange(len(batch)) + rows + 1, cells)
+                    cells = [c.fill_null(BLANK) if c.type == pa.string() else c for c in cells]
+                    yield batch_of(rows + 1, cells)
                     rows += len(batch)
         except (pa.ArrowException, OSError):
             raise damaged from None

@@ -20,6 +20,7 @@ from lodeflow.ingest.text import File
 from lodeflow.spreading import spread, worker_threads
 from lodeflow.store import files
 from lodeflow.store.database import Database
+from lodeflow.store.shared import ORIGINALS
 
 FACTS = "part.json"
 BYTES_PER_READER = 250_000_000  # chunks as text, in DuckDB and in the writer
@@ -84,7 +85,7 @@ class Depot:
 
     def original(self, errand: Errand) -> Path:
         """The store's copy of a file, from which it can be read again under other settings."""
-        kept = self.home / "originals" / errand.content.checksum
+        kept = self.home / ORIGINALS / errand.content.checksum
         if kept.exists():
             return kept
         if errand.file is None:

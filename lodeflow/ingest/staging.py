@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from lodeflow.config.sources import ItemSource
+from lodeflow.ingest.accounts import NO_REJECTS
 from lodeflow.ingest.casting import Casting, owner_of
 from lodeflow.ingest.cells import Cells
 from lodeflow.ingest.grid import Grid, key
@@ -64,7 +65,7 @@ def stage(
         facts = None
         if not cells.is_whole and not casting.time.has_odd_spellings:
             # A large file takes one pass on the evidence of its head, unless a row belies that.
-            copied = {name: place for name, place in extras.items() if cells.is_text(place)}
+            copied = {name: place for name, place in extras.items() if cells.can_copy(place)}
             computed = {name: place for name, place in extras.items() if name not in copied}
             cells.write_all(casting.query(computed), copied, lines)
             facts = database.record(facts_query)
@@ -72,14 +73,16 @@ def stage(
             if not cells.is_whole:
                 cells.make_whole(spool)
                 casting = Casting(cells, roles, source, date_order)
-            database.write(casting.query(extras), lines)
+            cells.write(casting.query(extras), lines)
             facts = database.record(facts_query)
-        rejects = database.frame(
-            script("staging/rejects", lines=scan), {"last_line": facts["last_line"]}
-        )
+        rejects = NO_REJECTS
+        if facts["unusable"]:
+            query = script("staging/rejects", lines=scan)
+            rejects = database.frame(query, {"last_line": facts["last_line"]})
     spool.unlink(missing_ok=True)
-    with (folder / REJECTS).open("wb") as rejects_file:
-        rejects.write_parquet(rejects_file)
+    if len(rejects):
+        with (folder / REJECTS).open("wb") as rejects_file:
+            rejects.write_parquet(rejects_file)
     facts["footers"] = facts["unusable"] - len(rejects)
     is_mangled = re.fullmatch(r"\d[.,]\d+E\+\d\d", str(facts["first_id"]))
     noted = (

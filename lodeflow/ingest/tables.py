@@ -14,6 +14,7 @@ from lodeflow.store import files
 from lodeflow.store.database import Database, identifier, literal, script
 from lodeflow.store.records import Summary
 from lodeflow.store.result import Result
+from lodeflow.store.shared import PARTS
 from lodeflow.wording import counted
 
 
@@ -59,7 +60,7 @@ def load_table(
     database.write(
         _typed_rows(cells, source, names, [name for name, commas in marks if commas]), written
     )
-    stored = delivery.home / "parts" / f"{files.checksum(written)}.parquet"
+    stored = delivery.home / PARTS / f"{files.checksum(written)}.parquet"
     files.move_into_place(written, stored)
 
     loads = accounts.loads_table(ledger)

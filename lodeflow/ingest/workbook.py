@@ -8,7 +8,6 @@ from functools import lru_cache
 from typing import IO
 
 import fastexcel
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -16,6 +15,7 @@ from lodeflow.errors import suggest
 from lodeflow.ingest import limits
 from lodeflow.ingest.grid import (
     BATCH_ROWS,
+    BLANK,
     Grid,
     Row,
     batch_of,
@@ -60,9 +60,10 @@ def read_workbook(file: File, sheet: str | None, wanted: Collection[str]) -> Gri
         for start in range(place + 1, len(table), BATCH_ROWS):
             rows = table.slice(start, BATCH_ROWS)
             cells = [
-                pc.replace_substring_regex(c, PADDING, r"\1\2").fill_null("") for c in rows.columns
+                pc.replace_substring_regex(c, PADDING, r"\1\2").fill_null(BLANK)
+                for c in rows.columns
             ]
-            yield batch_of(np.arange(len(rows)) + start + 1, cells)
+            yield batch_of(start + 1, cells)
 
     return Grid(
         file,

@@ -8,6 +8,7 @@ from lodeflow.steps.job import Job
 from lodeflow.store.database import Database, QueryError, identifier, literal
 from lodeflow.store.records import Summary
 from lodeflow.store.result import Result
+from lodeflow.store.shared import PARTS
 from lodeflow.store.views import create_input_views
 from lodeflow.wording import counted, listed
 
@@ -45,7 +46,7 @@ def _expose_inputs(database: Database, job: Job[SqlStep]) -> None:
     for name, version in versions.items():
         database.execute(f"CREATE OR REPLACE VIEW {identifier(name)} AS {version.sql()}")
     folders = [v.root / v.id for v in versions.values()]
-    folders += [(v.root / v.id).parent / "parts" for v in versions.values() if v.is_source]
+    folders += [(v.root / v.id).parent / PARTS for v in versions.values() if v.is_source]
     database.execute(
         f"SET allowed_directories = [{', '.join(map(literal, folders))}];"
         "SET enable_external_access = false"

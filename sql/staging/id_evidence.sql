@@ -4,15 +4,15 @@
 WITH ids AS (
     SELECT
         regexp_full_match(id, '-?\d+([.,]\d+)?') AS is_number,
-        regexp_full_match(id, '-?\d+([.,]00?)?') AS is_whole,
-        regexp_full_match(id, '-?\d+[.,]00?') AS is_float
+        CASE WHEN is_number THEN contains(id, '.') OR contains(id, ',') END AS has_mark,
+        CASE WHEN has_mark THEN regexp_matches(id, '[.,]00?$') ELSE false END AS is_float
     FROM (SELECT DISTINCT tidy({{ cell }}) AS id FROM ({{ rows }}))
     WHERE id NOTNULL AND NOT ({{ may_be_missing }} AND is_missing(id))
 )
 
 SELECT
     coalesce(
-        bool_and(is_whole) FILTER (is_number) AND avg(is_float::INT) > if({{ may_be_missing }}, 0, 0.5), false
+        bool_and(is_float) FILTER (has_mark) AND avg(is_float::INT) > if({{ may_be_missing }}, 0, 0.5), false
     ) AS are_floats,
     coalesce(bool_and(is_number), true) AS are_numbers
 FROM ids

@@ -19,13 +19,15 @@ CREATE OR REPLACE MACRO is_missing(text) AS
 -- Those of them that are nobody's name.
 CREATE OR REPLACE MACRO is_null_word(text) AS trim(text) IN ('NULL', 'null', '\N', 'N/A', '#N/A', 'NaN', 'nan');
 
-CREATE OR REPLACE MACRO is_total(text) AS regexp_full_match(
+CREATE OR REPLACE MACRO is_total(text) AS CASE WHEN ascii(text) BETWEEN 48 AND 57 THEN false ELSE regexp_full_match(
     lower(text),
     '\s*((grand |sub-?)?totals?|totale?s?|totaal|sum|summe|gesamt(summe)?|somme)( g[eé]n[eé]rale?)?\s*:?\s*([\d(].*)?'
-);
+) END;
 
-CREATE OR REPLACE MACRO spelling_of(item) AS
-    nfc_normalize(regexp_replace(replace(item, chr(160), ' '), '^[\s\pZ\x{200B}\x{FEFF}]+|[\s\pZ\x{200B}\x{FEFF}]+$', '', 'g'));
+CREATE OR REPLACE MACRO spelling_of(item) AS CASE
+    WHEN strlen(item) = length(item) AND ascii(item) > 32 AND ascii(item[-1]) > 32 THEN item
+    ELSE nfc_normalize(regexp_replace(replace(item, chr(160), ' '), '^[\s\pZ\x{200B}\x{FEFF}]+|[\s\pZ\x{200B}\x{FEFF}]+$', '', 'g'))
+END;
 
 -- Items with one key are one item.
 CREATE OR REPLACE MACRO item_key(item, case_sensitive) AS CASE

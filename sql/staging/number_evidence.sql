@@ -1,6 +1,7 @@
 -- One row per column whose numbers have marks, with what they say about its decimal mark.
 WITH spellings AS (
-    SELECT DISTINCT unnest({{ places }}) AS place, unnest([{{ numbers }}]::VARCHAR[]) AS text FROM ({{ rows }})
+    SELECT DISTINCT place, rtrim(text, '% ') AS text
+    FROM (SELECT DISTINCT unnest({{ places }}) AS place, unnest([{{ texts }}]::VARCHAR[]) AS text FROM ({{ rows }}))
 ),
 
 readings AS (

@@ -1,12 +1,16 @@
--- One row per item of the product table, and how many different things the table says about it.
+-- One row per item of the product table and different thing that the table says about it.
 CREATE OR REPLACE TABLE products AS
-WITH distinct_rows AS (
-    SELECT DISTINCT item_key({{ item }}, $case_sensitive) AS key, {{ label }} AS label, [{{ hierarchy }}]::VARCHAR[] AS hierarchy
-    FROM cells
-    WHERE problem IS NULL
-)
+WITH described AS MATERIALIZED (
+    SELECT item_key(item, $case_sensitive) AS key, label, hierarchy
+    FROM (
+        SELECT {{ item }} AS item, {{ label }} AS label, [{{ hierarchy }}]::VARCHAR[] AS hierarchy
+        FROM cells
+        WHERE problem IS NULL
+    )
+),
 
-SELECT key, min(label) AS label, min(hierarchy) AS hierarchy, count(*) AS descriptions
-FROM distinct_rows
-WHERE key <> ''
-GROUP BY key
+repeated AS (SELECT key FROM described WHERE key <> '' GROUP BY key HAVING count(*) > 1)
+
+FROM described ANTI JOIN repeated USING (key) WHERE key <> ''
+UNION ALL
+SELECT DISTINCT * FROM described SEMI JOIN repeated USING (key)
