@@ -30,6 +30,11 @@ def test_init_then_run_gives_every_kind_of_result(shop, start):
     assert "- name: shop-nightly" in (shop.folder / "prefect.yaml").read_text()
 
 
+def test_an_unquoted_glob_is_explained(cli):
+    status, _, err = cli("init", "1.csv", "2.csv")
+    assert (status, "put the glob in quotes" in err) == (2, True)
+
+
 def test_init_never_overwrites(shop, cli):
     before = (shop.folder / "lodeflow.yaml").read_text()
     assert cli("init", shop.deliver("a,b\nb\n"), "--project", shop.folder).status == 2

@@ -41,3 +41,4 @@ def test_diff_with_no_step_gives_a_line_for_each(shop, cli):
         "pairs": (1, "2 rules appeared and 1 rule moved."),
         "count": (None, "count has no earlier version to compare with."),
     }
+    assert "group_key" not in cli("diff", "pairs", "--project", shop.folder).out

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from lodeflow.cli.arguments import HERE, FileArgument, Given, KindOption, ProjectOption
+from lodeflow.cli.arguments import FILE_HELP, HERE, Given, KindOption, ProjectOption
 from lodeflow.cli.console import out, plain, showing_progress, tell
 from lodeflow.cli.options import with_settings
 from lodeflow.cli.output import Destination, FormatOption, OutputOption
@@ -46,7 +46,7 @@ def demo(
 @commands.command()
 @with_settings(columns=(TransactionColumns, EventColumns), reading=(Reading, ItemChoice))
 def init(
-    file: FileArgument,
+    files: Annotated[list[str], typer.Argument(metavar="FILE", help=FILE_HELP)],
     *,
     kind: KindOption = None,
     project: ProjectOption = HERE,
@@ -56,6 +56,9 @@ def init(
     """Look at a file, and write a lodeflow.yaml that suits it."""
     from lodeflow.cli.starter import write_starter
 
+    file, *more = files
+    if more:  # The shell has expanded a glob, and later exports would be missed.
+        raise ConfigError('Name the files\' folder, or put the glob in quotes: "sales*.csv".')
     with showing_progress() as display:
         display.begin(file)
         text = write_starter(project, file, kind, columns, reading)

@@ -75,7 +75,8 @@ def diff(
         if found.table.is_empty():
             return
         if any(name.startswith("old_") for name in CHANGE_COLUMNS & set(found.table.columns)):
-            destination = Destination(format, output, CHANGE_COLUMNS)
+            filled = {column.name for column in found.table if column.count()}
+            destination = Destination(format, output, CHANGE_COLUMNS & filled)
     destination.write(found.table)
 
 
