@@ -31,7 +31,7 @@ class Changes:
 
 def changes(folder: Path, name: str, old: int | None = None, new: int | None = None) -> Changes:
     """Compare two versions in a project. By default, the current one with the one before it."""
-    store = Store(folder / "data")
+    store = Store.of_project(folder)
     before, after = _pair(store, name, old, new)
     if before.manifest.kind != after.manifest.kind:
         raise ConfigError(f"These versions of {name} are of different kinds of step.")
@@ -49,7 +49,7 @@ def changes(folder: Path, name: str, old: int | None = None, new: int | None = N
 def all_changes(folder: Path) -> pl.DataFrame:
     """A row for each source and step: its current version beside the one before, in a sentence."""
     rows: list[tuple[str, int | None, int, str]] = []
-    for name, id in Store(folder / "data").state().current.items():
+    for name, id in Store.of_project(folder).state().current.items():
         try:
             found = changes(folder, name)
             rows.append(

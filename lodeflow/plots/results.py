@@ -28,7 +28,7 @@ class Results:
 
     def __init__(self, project: str | PathLike[str] = ".") -> None:
         self.folder = project_folder(project)
-        self.store = Store(self.folder / "data")
+        self.store = Store.of_project(self.folder)
         self.state = self.store.state()
         self.database = Database()
         self._opened: dict[VersionId, StepResult] = {}

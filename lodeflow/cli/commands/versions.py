@@ -155,7 +155,7 @@ def verify(project: ProjectOption = HERE) -> None:
 def _store(project: Path) -> "Store":
     from lodeflow.store.store import Store
 
-    return Store(project_folder(project) / "data")
+    return Store.of_project(project_folder(project))
 
 
 def _say(sentences: Iterable[str]) -> None:
