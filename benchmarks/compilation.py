@@ -63,7 +63,9 @@ def _commands(folder: Path) -> Iterator[tuple[str, str]]:
         "sequences {} --min-support 0.1 --max-length 2 --window 1d",
     ):
         yield words.replace(" {}", ""), words.format(sales)
-    choices = {name: get_args(field.annotation) for name, field in SegmentSettings.model_fields.items()}
+    choices = {
+        name: get_args(field.annotation) for name, field in SegmentSettings.model_fields.items()
+    }
     for options in (
         *(f"--method {method}" for method in choices["method"]),
         *(f"--method hierarchical --linkage {linkage}" for linkage in choices["linkage"][1:]),

@@ -45,6 +45,9 @@ class RunFailedError(LodeflowError):
         super().__init__(report)
         self.report = report
 
+    def __repr__(self) -> str:
+        return f"RunFailedError({str(self)!r})"
+
     def __str__(self) -> str:
         return "; ".join(f"{failed.step}: {failed.message}" for failed in self.report.failures)
 
@@ -150,7 +153,15 @@ class Run:
             inputs = input_versions(project, name, self._settled)
             earlier, pinned = earlier_versions(project, state, name), state.pins.get(name)
             self._due[name] = Order(
-                project.folder, name, node, self._request, project.settings, inputs, earlier, pinned
+                project.folder,
+                name,
+                node,
+                self._request,
+                project.settings,
+                inputs,
+                earlier,
+                pinned,
+                self._may_wait(name),
             )
 
     def _check_source(self, name: str, source: Source, unchanged: VersionId | None) -> None:
@@ -189,10 +200,12 @@ class Run:
                 with suppress(ConfigError):  # the checks are skipped, the faulty ones too
                     self.state.accepted[name] = violations_to_accept(source, stored)
 
+    def _may_wait(self, name: str) -> bool:
+        """A young shop's nightly job is not broken; the step starts once there is enough."""
+        return bool(self._request.as_of) or name not in self.state.current
+
     def _fail(self, name: str, error: BaseException) -> None:
-        is_young = self._request.as_of or name not in self.state.current
-        if isinstance(error, TooLittleDataError) and is_young:
-            # A young shop's nightly job is not broken; the step starts once there is enough.
+        if isinstance(error, TooLittleDataError) and self._may_wait(name):
             self._note(name, "waiting", message=str(error))
             return
         is_bad_file = isinstance(error, InputError) and isinstance(self.project.nodes[name], Source)

@@ -31,6 +31,7 @@ class Order:
     inputs: dict[str, VersionId]
     earlier: list[VersionId]  # its own versions, with the one that it follows last
     pinned: VersionId | None = None
+    may_wait: bool = False  # for more data, which is then no failure
 
     @property
     def store(self) -> Store:

@@ -1,11 +1,13 @@
 """What tasks show in Prefect's logs and artifacts."""
 
+import logging
 import re
 from pathlib import Path
 
 from prefect import get_run_logger
 from prefect.artifacts import create_markdown_artifact
 
+from lodeflow.errors import LodeflowError
 from lodeflow.project import Project
 from lodeflow.run import Report
 from lodeflow.store.records import name_of, number_of
@@ -43,3 +45,14 @@ def show(title: str, lines: list[str]) -> None:
         create_markdown_artifact(block, key=re.sub(r"[^a-z0-9]+", "-", title.lower()))
     except Exception as error:  # the work is done, and must not fail for its summary's sake
         warn(f"The summary was not saved in Prefect: {error}")
+
+
+def _without_our_tracebacks(record: logging.LogRecord) -> bool:
+    """An error that was written for users says all there is to say."""
+    if record.exc_info and isinstance(record.exc_info[1], LodeflowError):
+        record.exc_info = None
+    return True
+
+
+for _name in ("prefect.flow_runs", "prefect.task_runs"):
+    logging.getLogger(_name).addFilter(_without_our_tracebacks)

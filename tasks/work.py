@@ -7,11 +7,13 @@ from typing import Any
 
 from prefect import State, Task, task
 from prefect.cache_policies import NO_CACHE
+from prefect.states import Completed
 
 from lodeflow import progress
-from lodeflow.errors import PassingError
+from lodeflow.errors import PassingError, TooLittleDataError
 from lodeflow.store.records import VersionId
 from lodeflow.tasks.reporting import report
+from lodeflow.wording import printable
 from lodeflow.work import Order, perform
 
 # What a busy file, or a network drive that is away, gives.
@@ -27,9 +29,14 @@ def is_passing(_task: object, _run: object, state: State[Any]) -> bool:
 
 
 @task(cache_policy=NO_CACHE, persist_result=False, retry_condition_fn=is_passing)
-def work(order: Order) -> VersionId:
-    """Do what is ordered, and commit the result as a new version."""
-    version = perform(order)
+def work(order: Order) -> Any:
+    """Do what is ordered, and commit the result as a new version. Its id is the result."""
+    try:
+        version = perform(order)
+    except TooLittleDataError as error:
+        if order.may_wait:
+            return Completed(name="Waiting", message=printable(str(error)), data=error)
+        raise
     report(order.folder, version)
     return version.id
 

@@ -81,6 +81,19 @@ def test_a_bad_file_stops_only_its_own_source_and_the_webhook_hears_once(shop, r
     assert 'there is no kind "sequel"' in webhook[1]["error"]
 
 
+def test_prefect_hears_of_a_wait_as_no_failure_and_of_ours_without_a_traceback(
+    shop, run, prefect_server, caplog
+):
+    young = {"kind": "features", "input": "sales", "label": {"churn": "28d"}}
+    shop.configure({"young": young, "wrong": COUNT | {"query": "SELECT nothing"}})
+    shop.deliver(SALE)
+    assert run().status
+    assert shop.sql("SELECT state FROM runs WHERE step = 'young'") == [("waiting",)]
+    assert "Finished in state Waiting(" in caplog.text
+    assert "RunFailedError('wrong: " in caplog.text
+    assert "Traceback" not in caplog.text
+
+
 def test_a_locked_database_is_retried_and_bad_input_is_not(shop, run, monkeypatch):
     shop.settings["retry_after"] = ["0s", "0s"]
     shop.configure(path=None, database="till.db", table="lines", kind="table", columns=None)
