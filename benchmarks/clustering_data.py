@@ -7,7 +7,7 @@ import polars as pl
 from sklearn.datasets import make_blobs
 
 from benchmarks.harness import public_lines
-from lodeflow.cluster.arrays import Floats
+from lodeflow.arrays import Floats
 
 
 def table(shape: str, rows: int, columns: int) -> Floats:

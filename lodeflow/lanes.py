@@ -111,16 +111,17 @@ def _width_of(_: Any, lanes: Any) -> Any:
     return types.intp(lanes), lambda context, *_: context.get_constant(types.intp, lanes.width)
 
 
-def _largest(_: Any, lanes: Any) -> Any:
+def _folded(combine: Callable[..., Any]) -> Any:
+    """All the lanes made into one number, by combining halves."""
+
     def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
         vector, word = values[0], ir.IntType(32)
         while (half := vector.type.count // 2) > 0:
             picks = (ir.VectorType(word, half)(list(range(at, at + half))) for at in (0, half))
-            left, right = (builder.shuffle_vector(vector, vector, pick) for pick in picks)
-            vector = _select(builder, left, right, right, left)
+            vector = combine(builder, *(builder.shuffle_vector(vector, vector, p) for p in picks))
         return builder.extract_element(vector, word(0))
 
-    return lanes.dtype(lanes), generate
+    return intrinsic(lambda _, lanes: (lanes.dtype(lanes), generate))
 
 
 def _power_of_two(builder: Any, exponents: Any) -> Any:
@@ -141,11 +142,11 @@ def _power_of_two(builder: Any, exponents: Any) -> Any:
     nodes = np.polynomial.chebyshev.chebpts1(8 * degree) / 2
     slopes = np.expm1(nodes * math.log(2)) / nodes
     coefficients = np.polyfit(nodes, slopes, degree - 1).tolist()
-    total = each(coefficients[0])
+    power = each(coefficients[0])
     for coefficient in (*coefficients[1:], 1.0):
-        total = _llvm("fmuladd")(builder, total, fraction, each(coefficient))
+        power = _llvm("fmuladd")(builder, power, fraction, each(coefficient))
     whole = builder.shl(builder.bitcast(rounded, integers), each(mantissa, integers))
-    return builder.bitcast(builder.add(builder.bitcast(total, integers), whole), floats)
+    return builder.bitcast(builder.add(builder.bitcast(power, integers), whole), floats)
 
 
 def _prefetch(_: Any, array: Any, offset: Any) -> Any:
@@ -255,7 +256,8 @@ filled: Any = intrinsic(_filled)
 # A number in every lane of the type of some other lanes.
 like: Any = intrinsic(lambda _, lanes, number: _lanewise(lambda _, __, each: each, lanes, number))
 width_of: Any = intrinsic(_width_of)
-largest: Any = intrinsic(_largest)
+largest: Any = _folded(lambda builder, left, right: _select(builder, left, right, right, left))
+total: Any = _folded(ir.IRBuilder.fadd)
 lane_of: Any = intrinsic(_lane_of)
 # A bit for each lane in which `left <= right`, and the lowest lane among such bits.
 at_most: Any = intrinsic(_at_most)
@@ -264,7 +266,7 @@ root: Any = intrinsic(lambda _, squares: _lanewise(_llvm("sqrt"), squares))
 # For exponents up to 64, within 3e-7 in single precision and 1e-15 in double.
 power_of_two: Any = intrinsic(lambda _, exponents: _lanewise(_power_of_two, exponents))
 multiply_add: Any = intrinsic(
-    lambda _, left, right, total: _lanewise(_llvm("fmuladd"), left, right, total)
+    lambda _, left, right, plus: _lanewise(_llvm("fmuladd"), left, right, plus)
 )
 if_at_most: Any = intrinsic(
     lambda _, left, right, then, otherwise: _lanewise(

@@ -1,11 +1,6 @@
-"""Names for the arrays that kernels take."""
+"""Names that have moved."""
 
-import numpy as np
-from numpy.typing import NDArray
+from lodeflow.arrays import Floats
+from lodeflow.cluster import NOISE
 
-Bools = NDArray[np.bool_]
-Floats = NDArray[np.float64]
-Singles = NDArray[np.float32]
-Ints = NDArray[np.int64]
-
-NOISE = -1
+__all__ = ["NOISE", "Floats"]

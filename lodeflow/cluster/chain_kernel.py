@@ -8,9 +8,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lodeflow.cluster.arrays import Bools, Floats, Ints
+from lodeflow.arrays import Bools, Floats, Ints
 from lodeflow.compiling import inner, lean
-from lodeflow.lanes import WIDTH, filled, if_less, lane_of, load, multiply_add, root, store
+from lodeflow.lanes import (
+    WIDTH,
+    filled,
+    if_less,
+    lane_of,
+    load,
+    multiply_add,
+    root,
+    store,
+)
 
 METHODS = ("single", "complete", "average", "ward")
 SINGLE, COMPLETE, AVERAGE, WARD = range(4)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from lodeflow import progress, resources
+from lodeflow.arrays import Floats, Ints
 from lodeflow.cluster import chain_kernel as kernel
-from lodeflow.cluster.arrays import Floats, Ints
 from lodeflow.cluster.merges import Merges
 from lodeflow.lanes import WIDTH
 

@@ -5,17 +5,19 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from lodeflow import progress
+from lodeflow.arrays import Bools, Floats, Ints
+from lodeflow.cluster import NOISE
 from lodeflow.cluster import dbscan_kernel as kernel
-from lodeflow.cluster.arrays import NOISE, Bools, Floats, Ints
+from lodeflow.cluster.kmeans import nearest_centre
 from lodeflow.cluster.tree import LARGEST_LEAF, Tree, build_tree
 from lodeflow.threads import pool, split, thread_count
 
 LEAST_CELLS_TO_SHARE = 10_000
 LEAST_COLUMNS_TO_SKETCH = 6
 WIDEST_SKETCH = 1e4  # in radii; beyond it float32 would leave too many pairs in doubt
+MOST_ANCHORS_TO_SCAN = 4_000
 CURVE_POINTS = 5_000
 
 
@@ -59,10 +61,11 @@ def nearest_label(points: Floats, anchors: Floats, labels: Ints, eps: float = np
     """The label of each point's nearest anchor, or noise if that is further than `eps`."""
     if not len(anchors):
         return np.full(len(points), NOISE)
-    search = KDTree(anchors, balanced_tree=False)
-    distances, nearest = search.query(
-        points, distance_upper_bound=eps * (1 + 1e-9), workers=thread_count()
-    )
+    if len(anchors) <= MOST_ANCHORS_TO_SCAN:
+        nearest = nearest_centre(points, anchors).labels
+        distances = np.linalg.norm(points - anchors[nearest], axis=1)
+    else:
+        distances, nearest = _query(anchors, points, distance_upper_bound=eps * (1 + 1e-9))
     return np.append(labels, NOISE)[np.where(distances <= eps, nearest, -1)]
 
 
@@ -70,8 +73,13 @@ def k_distances(points: Floats, min_samples: int) -> Floats:
     """The radius that would make each point a core point, in rising order, for a sample."""
     sample = np.random.default_rng(0).permutation(len(points))[:CURVE_POINTS]
     rank = min(max(min_samples, 2), len(points))
-    search = KDTree(points, balanced_tree=False)
-    return np.sort(search.query(points[sample], [rank], workers=thread_count())[0][:, 0])
+    return np.sort(_query(points, points[sample], k=[rank])[0][:, 0])
+
+
+def _query(among: Floats, points: Floats, **options: Any) -> Any:
+    from scipy.spatial import KDTree
+
+    return KDTree(among, balanced_tree=False).query(points, workers=thread_count(), **options)
 
 
 def knee(curve: Floats) -> float:

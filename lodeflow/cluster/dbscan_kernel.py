@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lodeflow.cluster.arrays import Bools, Floats, Ints, Singles
+from lodeflow.arrays import Bools, Floats, Ints, Singles
 from lodeflow.cluster.merges import root_of
 from lodeflow.cluster.tree import Tree
 from lodeflow.compiling import inner, lean

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lodeflow.cluster.arrays import Floats, Ints
+from lodeflow.arrays import Floats, Ints
 from lodeflow.cluster.kmeans import kmeans, nearest_centre
 
 

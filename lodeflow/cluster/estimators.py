@@ -21,12 +21,11 @@ from sklearn.utils import check_array, check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions, validate_parameter_constraints
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
-from lodeflow.cluster import dbscan, divisive, leader
-from lodeflow.cluster.arrays import NOISE, Floats, Ints
+from lodeflow.arrays import Floats, Ints, for_kernels, refuse_unusable
+from lodeflow.cluster import NOISE, dbscan, divisive, leader
 from lodeflow.cluster.hierarchy import linkage
 from lodeflow.cluster.kmeans import Lloyd, nearest_centre
 from lodeflow.cluster.merges import cut
-from lodeflow.cluster.validation import for_kernels, refuse_unusable
 from lodeflow.errors import ConfigError, InputError
 
 __all__ = [

@@ -4,16 +4,14 @@ from math import isqrt
 from typing import Any
 
 import numpy as np
-from scipy.spatial.distance import pdist, squareform
 
+from lodeflow.arrays import Floats, Ints, for_kernels, refuse_unusable
 from lodeflow.cluster import spatial_linkage
-from lodeflow.cluster.arrays import Floats, Ints
 from lodeflow.cluster.chain_kernel import METHODS
 from lodeflow.cluster.chain_linkage import along_chains, check_memory
 from lodeflow.cluster.duplicates import distinct_rows
 from lodeflow.cluster.merges import Merges, joined, linkage_matrix
 from lodeflow.cluster.tree import build_tree
-from lodeflow.cluster.validation import for_kernels, refuse_unusable
 from lodeflow.errors import ConfigError, InputError, suggest
 
 
@@ -33,6 +31,8 @@ def linkage(X: Any, method: str = "ward", metric: Any = "euclidean") -> Floats: 
         return _from_distances(values, method)
     if metric == "euclidean":
         return from_points(values, method)
+    from scipy.spatial.distance import pdist, squareform
+
     if metric == "precomputed":
         if values.shape != values.T.shape or not np.allclose(values, values.T):
             raise InputError("A distance matrix must be square and symmetric.")

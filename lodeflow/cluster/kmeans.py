@@ -6,10 +6,9 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from lodeflow.arrays import Floats, Ints, refuse_unusable
 from lodeflow.cluster import kmeans_kernel as kernel
-from lodeflow.cluster.arrays import Floats, Ints
 from lodeflow.cluster.seeding import choose_seeds
-from lodeflow.cluster.validation import refuse_unusable
 from lodeflow.threads import pool, split
 
 T = TypeVar("T")

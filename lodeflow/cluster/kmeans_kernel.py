@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lodeflow.cluster.arrays import Floats, Ints, Singles
+from lodeflow.arrays import Floats, Ints, Singles
 from lodeflow.compiling import inner, lean, summing
 from lodeflow.lanes import (
     WIDTH,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lodeflow import progress
-from lodeflow.cluster.arrays import Floats, Ints
+from lodeflow.arrays import Floats, Ints
 from lodeflow.cluster.kmeans import nearest_centre
 from lodeflow.cluster.tree import padded
 from lodeflow.compiling import lean

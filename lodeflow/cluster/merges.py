@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lodeflow.cluster.arrays import Bools, Floats, Ints
+from lodeflow.arrays import Bools, Floats, Ints
 from lodeflow.compiling import inner, lean
 
 
@@ -29,7 +29,7 @@ def linkage_matrix(merges: Merges) -> Floats:
 def cut(matrix: Floats, *, count: int | None = None, height: float | None = None) -> Ints:
     """Labels from 0: of `count` clusters, or of those that the merges up to `height` make."""
     rows = len(matrix) + 1
-    merges = np.count_nonzero(matrix[:, 2] <= height) if count is None else rows - count
+    merges = np.count_nonzero(matrix[:, 2] <= (height or 0)) if count is None else rows - count
     tops = np.arange(rows + merges)
     _flatten(matrix, tops, np.zeros_like(tops))
     return tops[:rows]

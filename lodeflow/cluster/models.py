@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
 
+from lodeflow.arrays import Floats, Ints
 from lodeflow.cluster import leader
-from lodeflow.cluster.arrays import Floats, Ints
 from lodeflow.cluster.dbscan import nearest_label
 from lodeflow.cluster.divisive import Splits
 from lodeflow.cluster.kmeans import nearest_centre
+from lodeflow.learning.odds import softmax
 
 
 class Centres(NamedTuple):
@@ -49,7 +49,7 @@ class Mixture(NamedTuple):
             - np.square((points - mean) @ whitener).sum(axis=1) / 2
             for weight, mean, whitener in zip(*self, strict=True)
         ]
-        return np.asarray(softmax(np.column_stack(logs), axis=1))
+        return softmax(np.column_stack(logs))
 
     def assign(self, points: Floats) -> Ints:
         return np.asarray(self.probabilities(points).argmax(axis=1))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lodeflow.cluster.arrays import Bools, Floats, Ints
+from lodeflow.arrays import Bools, Floats, Ints
 from lodeflow.cluster.tree import Tree
 from lodeflow.compiling import lean
 from lodeflow.lanes import WIDTH, at_most, filled, first_lane, lane_of, load, multiply_add

@@ -5,8 +5,8 @@ from itertools import pairwise
 import numpy as np
 
 from lodeflow import progress
+from lodeflow.arrays import Floats, Ints
 from lodeflow.cluster import nearest_kernel as kernel
-from lodeflow.cluster.arrays import Floats, Ints
 from lodeflow.cluster.merges import Merges, joined, unite
 from lodeflow.cluster.tree import Tree, build_tree, padded
 from lodeflow.threads import pool

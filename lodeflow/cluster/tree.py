@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lodeflow.cluster.arrays import Floats, Ints
+from lodeflow.arrays import Floats, Ints
 from lodeflow.compiling import inner, lean
 from lodeflow.lanes import WIDTH, filled, if_less, lane_of, load
 from lodeflow.threads import pool

@@ -68,7 +68,7 @@ class ModelSettings(Settings):
 
 
 class ModelStep(ModelSettings, FeatureReader):
-    revision: ClassVar = 3
+    revision: ClassVar = 4
     accepts: ClassVar = {"input": (*TABLE_KINDS, "images")}
     reads_columns: ClassVar = True
 
@@ -99,7 +99,7 @@ class SvmSettings(Settings):
     kernel: Literal["rbf", "linear", "poly", "sigmoid"] = "rbf"
     """rbf, linear, poly or sigmoid."""
     C: AutoNumber = "auto"
-    """The cost of a margin violation; auto tunes it."""
+    """The cost of a margin violation; auto tunes it, and inf asks for a hard margin."""
     gamma: AutoNumber = "auto"
     """The kernel's inverse width, on the prepared columns; auto tunes it."""
     degree: int = Field(3, ge=1, le=10)
@@ -113,9 +113,18 @@ class SvmSettings(Settings):
     solver: Literal["auto", "exact", "approximate"] = "auto"
     """exact or approximate; auto is exact while that is practical."""
 
+    @field_validator("C", mode="wrap")
+    @classmethod
+    def _infinity_is_a_word(cls, value: object, validate: ValidatorFunctionWrapHandler) -> object:
+        """JSON has no such number."""
+        return "inf" if str(value).lower() in ("inf", "infinity") else validate(value)
+
 
 class SvmStep(SvmSettings, ModelStep):
-    pass
+    def problems(self, inputs: Mapping[str, Node]) -> Iterator[str]:
+        yield from super().problems(inputs)
+        if str(self.C) == "inf" and self.solver == "approximate":
+            yield "solver: a hard margin can only be solved exactly."
 
 
 class ScoreSettings(Settings):
@@ -126,7 +135,7 @@ class ScoreSettings(Settings):
 
 
 class ScoreStep(ScoreSettings, Step):
-    revision: ClassVar = 2
+    revision: ClassVar = 3
     accepts: ClassVar = {
         "input": (*TABLE_KINDS, "images"),
         "model": (*MODEL_KINDS, "segments"),
@@ -137,10 +146,6 @@ class ScoreStep(ScoreSettings, Step):
     """The model, or the `segments` step, to apply."""
     history: str | None = Field(None, exclude=True)
     """Where a cnn finds the histories of the rows, if not in the input."""
-
-    @property
-    def inputs(self) -> dict[str, str]:
-        return {role: name for role, name in super().inputs.items() if name}
 
     def problems(self, inputs: Mapping[str, Node]) -> Iterator[str]:
         yield from unlabelled(self.input, inputs["input"])

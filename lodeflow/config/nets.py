@@ -130,7 +130,7 @@ class Cnn(CnnSettings, TrainingSettings):
     """All that a CNN is trained by."""
 
 
-class SequenceSettings(Settings):
+class HistorySettings(Settings):
     length: int = Field(64, ge=1, le=10_000)
     """How many of each entity's last events a cnn reads."""
 
@@ -158,7 +158,7 @@ class MlpStep(Mlp, ModelStep):
         yield from _needs_extra("an mlp")
 
 
-class CnnStep(Cnn, SequenceSettings, ModelStep):
+class CnnStep(Cnn, HistorySettings, ModelStep):
     accepts: ClassVar = ModelStep.accepts | {"history": HISTORY_KINDS}
     reads_columns: ClassVar = False
 
@@ -166,10 +166,6 @@ class CnnStep(Cnn, SequenceSettings, ModelStep):
     """The features step, or source, that has the rows' histories. By default the input."""
     feature_maps: dict[str, MapNumbers] | None = None
     """The feature maps to picture, as in `{conv2: [0, 5]}`. By default some of the strongest."""
-
-    @property
-    def inputs(self) -> dict[str, str]:
-        return {role: name for role, name in super().inputs.items() if name}
 
     def problems(self, inputs: Mapping[str, Node]) -> Iterator[str]:
         yield from super().problems(inputs)
@@ -197,6 +193,7 @@ class CnnStep(Cnn, SequenceSettings, ModelStep):
 
 
 class EmbeddingsStep(EmbeddingSettings, Step):
+    revision: ClassVar = 2
     accepts: ClassVar = {"input": ("images",)}
 
     def problems(self, inputs: Mapping[str, Node]) -> Iterator[str]:

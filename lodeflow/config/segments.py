@@ -69,7 +69,7 @@ class SegmentSettings(Settings):
 
 
 class SegmentsStep(SegmentSettings, FeatureReader):
-    revision: ClassVar = 2
+    revision: ClassVar = 3
     accepts: ClassVar = {"input": TABLE_KINDS}
 
     def problems(self, inputs: Mapping[str, Node]) -> Iterator[str]:

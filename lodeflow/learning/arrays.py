@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Flags = NDArray[np.bool_]
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
+from lodeflow.arrays import Floats as Floats
+
 Keys = NDArray[np.uint64]
 Points = NDArray[np.float32]
 Truth = NDArray[Any]  # the index of each row's class, or its value

@@ -1,20 +1,24 @@
 """Simple models, which a real one has to beat.
 
-scikit-learn is imported only to fit, since it would double the time of scoring a small file.
+They are scikit-learn's, in a few lines where that spares a small step the second of importing it.
 """
 
 import warnings
 from collections.abc import Callable
-from typing import Any
+from functools import partial
 
 import numpy as np
-from scipy.special import expit
 
-from lodeflow.learning.arrays import Floats, Points, Predict, Truth
+from lodeflow import threads
+from lodeflow.arrays import Floats, Ints
+from lodeflow.learning.arrays import Points, Predict, Truth
+from lodeflow.learning.odds import expit, fit_logistic, softmax
 from lodeflow.learning.target import Target
 
 ROWS = (5_000, 100_000)  # the least and the most to fit on
 WORK = 2e8  # rows times columns times classes
+SHRINKAGE = 1e-4
+MOST_NEWTON_COLUMNS = 64
 
 
 def chance(truth: Truth, target: Target) -> tuple[str, Callable[[int], Floats]]:
@@ -30,42 +34,61 @@ def rows_to_fit(columns: int, target: Target) -> int:
 
 
 def linear_models(points: Points, truth: Truth, target: Target) -> dict[str, Predict]:
-    from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-    from sklearn.linear_model import LogisticRegression, Ridge
-
+    values = points.astype(float)
     if target.task == "regression":
-        return {"linear": Ridge().fit(points.astype(float), truth).predict}
-    estimators = {
-        "lda": LinearDiscriminantAnalysis("lsqr", shrinkage=1e-4),
-        "logistic": LogisticRegression(max_iter=200),
-    }
-    if not 1 < len(np.unique(truth)) < len(truth):
+        slopes, offset = _ridge(values, truth)
+        return {"linear": lambda points: points @ slopes + offset}
+    classes, labels = np.unique(truth, return_inverse=True)
+    if not 1 < len(classes) < len(truth):
         return {}
-    with warnings.catch_warnings(action="ignore"):  # of rare classes, and of slow convergence
-        return {
-            name: _over_all_classes(estimator.fit(points.astype(float), truth), target)
-            for name, estimator in estimators.items()
-        }
+
+    def predict(slopes: Floats, offsets: Floats, points: Points) -> Floats:
+        outputs = np.zeros((len(points), len(target.classes)))
+        outputs[:, classes] = softmax(points @ slopes + offsets)
+        return outputs
+
+    fits = {"lda": _discriminants, "logistic": _logistic}
+    return {name: partial(predict, *fit(values, labels)) for name, fit in fits.items()}
 
 
 def recency(days: Floats, truth: Truth) -> Callable[[Floats], Floats]:
     """Ranks by the days since the last purchase: the longer, the likelier to have left."""
-    from sklearn.linear_model import LogisticRegression
-
-    fitted = LogisticRegression().fit(np.log1p(days)[:, None], truth)
-    slope, offset = max(fitted.coef_.item(), 1e-3), fitted.intercept_.item()
+    (slope,), offset = fit_logistic(np.log1p(days)[None], truth, np.ones(len(truth)), 1)
 
     def predict(days: Floats) -> Floats:
-        chances = expit(slope * np.log1p(days) + offset)
+        chances = expit(max(slope, 1e-3) * np.log1p(days) + offset)
         return np.column_stack([1 - chances, chances])
 
     return predict
 
 
-def _over_all_classes(fitted: Any, target: Target) -> Predict:
-    def predict(points: Points) -> Floats:
-        outputs = np.zeros((len(points), len(target.classes)))
-        outputs[:, fitted.classes_] = fitted.predict_proba(points.astype(float))
-        return outputs
+def _ridge(points: Floats, truth: Floats) -> tuple[Floats, float]:
+    centred = points - (centre := points.mean(axis=0))
+    slopes = np.linalg.solve(centred.T @ centred + np.eye(len(centre)), truth @ centred)
+    return slopes, truth.mean() - centre @ slopes
 
-    return predict
+
+def _discriminants(points: Floats, labels: Ints) -> tuple[Floats, Floats]:
+    """A column of slopes, and an offset, for each class."""
+    sizes = np.bincount(labels)
+    means = np.array([points[labels == label].mean(axis=0) for label in range(len(sizes))])
+    centred = points - means[labels]
+    covariance = centred.T @ centred / len(points)
+    ridge = SHRINKAGE * (covariance.diagonal().mean() or 1) * np.eye(len(covariance))
+    slopes = np.linalg.solve((1 - SHRINKAGE) * covariance + ridge, means.T)
+    return slopes, np.log(sizes) - (means.T * slopes).sum(axis=0) / 2
+
+
+def _logistic(points: Floats, labels: Ints) -> tuple[Floats, Floats]:
+    if labels.max() == 1 and points.shape[1] <= MOST_NEWTON_COLUMNS:
+        slopes, offsets = fit_logistic(points.T, labels.astype(float), np.ones(len(labels)), 1)
+    else:
+        from sklearn.linear_model import LogisticRegression
+
+        # The block holds only for libraries that are loaded by then.
+        with threads.one_blas_thread(), warnings.catch_warnings(action="ignore"):
+            fitted = LogisticRegression(max_iter=200).fit(points, labels)
+        slopes, offsets = fitted.coef_.T, fitted.intercept_
+    if labels.max() == 1:  # they are the second class's, against the first
+        return np.outer(slopes, [0, 1]), np.append(0, offsets)
+    return slopes, np.asarray(offsets)

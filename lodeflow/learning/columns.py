@@ -3,8 +3,10 @@
 import re
 from collections.abc import Sequence
 
+import numpy as np
 import polars as pl
 
+from lodeflow.arrays import Floats
 from lodeflow.errors import InputError
 
 ID_NAME = re.compile(
@@ -33,8 +35,8 @@ def is_number(column: pl.Series) -> bool:
     return column.dtype.is_numeric() or column.dtype in (pl.Date, pl.Datetime, pl.Duration)
 
 
-def as_numbers(column: pl.Series) -> pl.Series:
-    """As floats, with null for what is blank or not finite."""
+def as_floats(column: pl.Series) -> Floats:
+    """With NaN for what is blank or not finite."""
     if column.dtype in (pl.Date, pl.Datetime):
         column = column.dt.epoch("us") / MICROSECONDS_A_DAY
     elif column.dtype == pl.Duration:
@@ -42,9 +44,21 @@ def as_numbers(column: pl.Series) -> pl.Series:
     elif column.dtype == pl.String and as_words(column).is_in(list(NUMBER_WORDS)).all():
         column = as_words(column).replace_strict(NUMBER_WORDS, return_dtype=pl.String)
     numbers = column.cast(pl.Float64, strict=False)
-    if len(words := column.filter(numbers.is_null()).drop_nulls()):
-        raise InputError(f'The column "{column.name}" should hold numbers, and has "{words[0]}".')
-    return numbers.set(~numbers.is_finite().fill_null(False), None)
+    if numbers.null_count() > column.null_count():
+        word = column.filter(numbers.is_null()).drop_nulls()[0]
+        raise InputError(f'The column "{column.name}" should hold numbers, and has "{word}".')
+    values = numbers.to_numpy()
+    return np.where(np.isinf(values), np.nan, values)
+
+
+def known_floats(column: pl.Series) -> Floats:
+    values = as_floats(column)
+    return values[~np.isnan(values)]
+
+
+def as_numbers(column: pl.Series) -> pl.Series:
+    """As floats, with null for what is blank or not finite."""
+    return pl.Series(column.name, as_floats(column), nan_to_null=True)
 
 
 def as_text(column: pl.Series) -> pl.Series:
@@ -101,11 +115,12 @@ def why_unusable(column: pl.Series, *, may_be_id: bool) -> str | None:
         refuse_stray_words(column)
     if may_be_id and looks_like_id(column):
         return "an id"
-    values = as_numbers(column).drop_nulls() if is_number(column) else as_words(column)
-    if not len(values) or column.null_count() == len(column):
+    if column.null_count() == len(column):
         return "blank"
-    if is_number(column):
-        low, high = values.to_numpy().min(), values.to_numpy().max()
-        # What differs only by rounding would be blown up to a whole standard deviation.
-        return "constant" if high - low <= 1e-14 * abs(high) else None
-    return "constant" if (values == values[0]).all() else None
+    if not is_number(column):
+        words = as_words(column)
+        return "constant" if (words == words[0]).all() else None
+    if not len(values := known_floats(column)):
+        return "blank"
+    # What differs only by rounding would be blown up to a whole standard deviation.
+    return "constant" if np.ptp(values) <= 1e-14 * abs(values.max()) else None

@@ -7,7 +7,7 @@ import numpy as np
 from lodeflow.learning import splitting
 from lodeflow.learning.metrics import Answers, Metric
 
-RESAMPLES = 1_000
+RESAMPLES, FIRST_RESAMPLES = 1_000, 100
 MOST_ROWS = 20_000
 EXACT_MCNEMAR_BELOW = 25
 
@@ -19,17 +19,28 @@ class Gain(NamedTuple):
     high: float
 
 
-def bootstrap_gain(metric: Metric, first: Answers, second: Answers) -> Gain:
+def bootstrap_gain(
+    metric: Metric, first: Answers, second: Answers, resamples: int = RESAMPLES
+) -> Gain:
     """Each resample of the rows, which are in random order, measures both models."""
     rows, weights = splitting.sample(first.truth, MOST_ROWS)
     ours, theirs = metric.digest(first.take(rows)), metric.digest(second.take(rows))
-    generator, gains = np.random.default_rng(0), np.empty(RESAMPLES)
-    for resample in range(RESAMPLES):
+    generator, gains = np.random.default_rng(0), np.empty(resamples)
+    for resample in range(resamples):
         drawn = weights * np.bincount(generator.integers(0, len(rows), len(rows)), None, len(rows))
         gains[resample] = metric.sign * (ours(drawn) - theirs(drawn))
     gains = gains[~np.isnan(gains)]  # a resample may miss a rare class
     low, high = np.quantile(gains, [0.025, 0.975]) if len(gains) else (-np.inf, np.inf)
     return Gain(float(low), float(high))
+
+
+def verdict(metric: Metric, first: Answers, second: Answers) -> int:
+    """1 if the first is significantly better, -1 if worse, and else 0."""
+    gain = bootstrap_gain(metric, first, second, FIRST_RESAMPLES)
+    # More resamples move an end by about a fifteenth of the width, so few settle a clear case.
+    if min(abs(gain.low), abs(gain.high)) < (gain.high - gain.low) / 4:
+        gain = bootstrap_gain(metric, first, second)
+    return (gain.low > 0) - (gain.high < 0)
 
 
 def mcnemar_p(first: Answers, second: Answers) -> float:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from lodeflow.learning.arrays import Floats
+from lodeflow.arrays import Floats
 from lodeflow.learning.metrics import Answers, Ranking
 from lodeflow.learning.target import Target
 

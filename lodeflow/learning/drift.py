@@ -1,14 +1,14 @@
 """How far a column has moved from what a model was trained on."""
 
+from statistics import NormalDist
 from typing import Self
 
 import numpy as np
 import polars as pl
 from pydantic import BaseModel
-from scipy.special import chdtri
 
-from lodeflow.learning.arrays import Ints
-from lodeflow.learning.columns import as_levels, as_numbers
+from lodeflow.arrays import Ints
+from lodeflow.learning.columns import as_floats, as_levels, known_floats
 from lodeflow.learning.preparation import Category, Number
 
 LARGE_PSI = 0.25
@@ -31,15 +31,15 @@ class Histogram(BaseModel):
         if isinstance(feature, Category):
             fitted = cls(name=feature.name, levels=[level for level in feature.levels if level])
         else:
-            values = as_numbers(column).drop_nulls().to_numpy()
-            deciles = np.quantile(values, np.arange(10) / 10, method="lower")
+            values = np.sort(known_floats(column))
+            deciles = values[np.arange(10) * (len(values) - 1) // 10] if len(values) else values
             fitted = cls(name=feature.name, edges=np.unique(deciles).tolist())
         fitted.counts = fitted.count(column).tolist()
         return fitted
 
     def count(self, column: pl.Series) -> Ints:
         if self.levels is None:
-            values, blank = as_numbers(column).to_numpy(), len(self.edges) + 1
+            values, blank = as_floats(column), len(self.edges) + 1
             bins = np.where(np.isnan(values), blank, np.searchsorted(self.edges, values))
         else:
             blank = len(self.levels) + 1
@@ -55,7 +55,7 @@ class Histogram(BaseModel):
         smoothed = both[:, both.any(axis=0)] + 0.5
         before, now = smoothed / smoothed.sum(axis=1, keepdims=True)
         psi = float(((now - before) * np.log(now / before)).sum())
-        by_chance = chdtri(max(len(now) - 1, 1), FALSE_ALARMS) * (1 / both.sum(axis=1)).sum()
+        by_chance = _rare_chi_squared(max(len(now) - 1, 1)) * (1 / both.sum(axis=1)).sum()
         return {
             "feature": self.name,
             "psi": psi,
@@ -64,3 +64,9 @@ class Histogram(BaseModel):
             "blank_share": counts[-1] / counts.sum(),
             "unseen_share": None if self.levels is None else counts[-2] / counts.sum(),
         }
+
+
+def _rare_chi_squared(freedom: int) -> float:
+    """The value that only FALSE_ALARMS exceed, by Wilson and Hilferty's formula: to within 3%."""
+    variance = 2 / (9 * freedom)
+    return freedom * NormalDist(1 - variance, variance**0.5).inv_cdf(1 - FALSE_ALARMS) ** 3

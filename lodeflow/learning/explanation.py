@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 
 from lodeflow import progress
+from lodeflow.arrays import Floats
 from lodeflow.learning import splitting
-from lodeflow.learning.arrays import Floats, Points, Predict, Truth
+from lodeflow.learning.arrays import Points, Predict, Truth
 from lodeflow.learning.metrics import LEAST_PROBABILITY, METRICS, Answers, Metric
 
 Blocks = Mapping[str, slice]  # where each of a table's columns lies among the prepared ones
@@ -16,6 +17,7 @@ SHUFFLES = 3
 SHUFFLED_CELLS = 40_000
 SHUFFLED_ROWS = (500, 2_000)  # the least and the most
 GIVEAWAY = 0.98  # balanced accuracy, or R², of one column alone
+SUSPECT = 0.85
 GIVEAWAY_ROWS = 4_000
 LEAST_LEAVES = 32
 
@@ -47,24 +49,40 @@ def permutation_importance(
 
 def giveaways(points: Points, truth: Truth, blocks: Blocks) -> list[str]:
     """The columns from which alone a small tree gets nearly every unseen row right."""
-    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-
     rows, _ = splitting.sample(truth, GIVEAWAY_ROWS)
     points, truth = points[rows], truth[rows]
+    return [
+        name
+        for name, block in blocks.items()
+        if _sorts_truth(points[:, block], truth) and _tree_is_right(points[:, block], truth)
+    ]
+
+
+def _sorts_truth(points: Points, truth: Truth) -> bool:
+    """Whether nearly every row, in this order, lies beside its like. A giveaway does that."""
+    truth = truth[np.lexsort(points.T)]
+    if truth.dtype.kind == "f":
+        return bool(np.mean(np.diff(truth) ** 2) / 2 <= (1 - SUSPECT) * truth.var())
+    is_like_next = truth[1:] == truth[:-1]
+    has_company = np.append(is_like_next, False) | np.append(False, is_like_next)
+    # A class of one row has none.
+    sizes, found = np.bincount(truth), np.bincount(truth, has_company)
+    return bool(found.any() and np.mean(found[sizes > 1] / sizes[sizes > 1]) >= SUSPECT)
+
+
+def _tree_is_right(points: Points, truth: Truth) -> bool:
+    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
     is_quantity = truth.dtype.kind == "f"
     leaves = LEAST_LEAVES * 4 if is_quantity else max(LEAST_LEAVES, 2 * len(np.unique(truth)))
-    found = []
-    for name, block in blocks.items():
-        tree = (DecisionTreeRegressor if is_quantity else DecisionTreeClassifier)(
-            max_leaf_nodes=leaves, random_state=0
-        )
-        with warnings.catch_warnings(action="ignore"):  # of many classes in few rows
-            predicted = tree.fit(points[::2, block], truth[::2]).predict(points[1::2, block])
-        outputs = predicted if is_quantity else np.eye(truth.max() + 1)[predicted]
-        metric = METRICS["r2" if is_quantity else "balanced_accuracy"]
-        if np.ptp(truth[1::2]) and metric.of(Answers(truth[1::2], outputs)) >= GIVEAWAY:
-            found.append(name)
-    return found
+    tree = (DecisionTreeRegressor if is_quantity else DecisionTreeClassifier)(
+        max_leaf_nodes=leaves, random_state=0
+    )
+    with warnings.catch_warnings(action="ignore"):  # of many classes in few rows
+        predicted = tree.fit(points[::2], truth[::2]).predict(points[1::2])
+    outputs = predicted if is_quantity else np.eye(truth.max() + 1)[predicted]
+    metric = METRICS["r2" if is_quantity else "balanced_accuracy"]
+    return bool(np.ptp(truth[1::2]) and metric.of(Answers(truth[1::2], outputs)) >= GIVEAWAY)
 
 
 def contributions(

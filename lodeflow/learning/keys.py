@@ -4,8 +4,9 @@ import numpy as np
 import polars as pl
 from xxhash import xxh3_64_intdigest
 
-from lodeflow.learning.arrays import Floats, Keys
-from lodeflow.learning.columns import as_numbers, is_number
+from lodeflow.arrays import Floats
+from lodeflow.learning.arrays import Keys
+from lodeflow.learning.columns import as_floats, is_number
 
 COPIES_KEPT_TOGETHER = 4
 
@@ -34,8 +35,8 @@ def content_keys(table: pl.DataFrame) -> Keys:
     total = np.zeros(len(table), np.uint64)
     for column in table:
         if is_number(column):
-            # Adding 0 makes -0 plain 0.
-            keys = (as_numbers(column).fill_null(np.inf).to_numpy() + 0.0).view(np.uint64)
+            # A blank becomes infinity, and adding 0 makes -0 plain 0.
+            keys = (np.fmin(as_floats(column), np.inf) + 0.0).view(np.uint64)
         elif column.dtype.is_nested() or column.dtype == pl.Binary:
             continue
         else:

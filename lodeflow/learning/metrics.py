@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lodeflow.arrays import Floats
 from lodeflow.errors import ConfigError
-from lodeflow.learning.arrays import Floats, Truth
+from lodeflow.learning.arrays import Truth
 from lodeflow.learning.target import Target
 
 Weighed = Callable[[Floats], float]
@@ -46,15 +47,20 @@ class Ranking:
         self.scores = -negated
         self._cells = 2 * ranks + is_positive
 
+    def _counts(self, weights: Floats | None) -> tuple[Floats, Floats]:
+        counts = np.bincount(self._cells, weights, 2 * len(self.scores)).astype(float, copy=False)
+        return counts[::2], counts[1::2]
+
     def found(self, weights: Floats | None = None) -> tuple[Floats, Floats]:
         """The negatives and the positives from the top down to each rank."""
-        counts = np.bincount(self._cells, weights, 2 * len(self.scores)).astype(float)
-        return counts[::2].cumsum(), counts[1::2].cumsum()
+        negatives, positives = self._counts(weights)
+        return negatives.cumsum(), positives.cumsum()
 
     def roc_auc(self, weights: Floats) -> float:
-        negatives, positives = self.found(weights)
-        area = np.trapezoid(np.append(0, positives), np.append(0, negatives))
-        return _ratio(area, negatives[-1] * positives[-1])
+        negatives, positives = self._counts(weights)
+        ahead = positives.cumsum()
+        area = (negatives * (ahead - positives / 2)).sum()
+        return _ratio(area, negatives.sum() * ahead[-1])
 
     def average_precision(self, weights: Floats) -> float:
         negatives, positives = self.found(weights)
@@ -203,7 +209,10 @@ def choose_threshold(truth: Truth, outputs: Floats, metric: str) -> float | None
         values = 2 * true / (true + false + positives)
         ideal = values.max() / 2
     best = values.max()
-    is_good = values >= best - np.sqrt(best * (1 - best) / evidence) / 2
+    error = np.sqrt(best * (1 - best) / evidence)
+    if metric not in ("accuracy", "balanced_accuracy") and values[-1] > best - error:
+        return 0.5  # scores that carry nothing would otherwise flag everyone
+    is_good = values >= best - error / 2
     # Any threshold above the next score gives the same predictions.
     highs, lows = ranking.scores, np.append(ranking.scores[1:], 0)
     nearest = np.clip(ideal, np.minimum(np.nextafter(lows, 1), highs), highs)[is_good]

@@ -8,9 +8,17 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel
 
+from lodeflow.arrays import Floats
 from lodeflow.errors import InputError, TooLittleDataError
-from lodeflow.learning.arrays import Floats, Points
-from lodeflow.learning.columns import as_levels, as_numbers, as_words, is_number, why_unusable
+from lodeflow.learning.arrays import Points
+from lodeflow.learning.columns import (
+    as_floats,
+    as_levels,
+    as_words,
+    is_number,
+    known_floats,
+    why_unusable,
+)
 from lodeflow.wording import counted, listed
 
 STRONG_SKEW = 1.0
@@ -44,7 +52,7 @@ class Number(BaseModel):
 
     @classmethod
     def fit(cls, column: pl.Series) -> Self:
-        values = as_numbers(column).drop_nulls().to_numpy()
+        values = known_floats(column)
         if (largest := np.abs(values).max()) > LARGEST:
             raise InputError(
                 f'The column "{column.name}" has a value as large as {largest:.3g}, and the limit '
@@ -71,11 +79,11 @@ class Number(BaseModel):
         )
 
     def encode(self, column: pl.Series) -> Floats:
-        numbers = as_numbers(column)
-        values = numbers.fill_null(self.median).to_numpy()
+        values = as_floats(column)
+        values[is_blank := np.isnan(values)] = self.median
         values = signed_log(values / self.log_unit) if self.log_unit else values
         scores = ((values - self.mean) / self.deviation)[:, None]
-        return np.column_stack([scores, numbers.is_null()]) if self.marks_blanks else scores
+        return np.column_stack([scores, is_blank]) if self.marks_blanks else scores
 
     def decode(self, scores: Floats) -> Floats:
         values = scores * self.deviation + self.mean
@@ -163,7 +171,7 @@ class Preparation(BaseModel):
         if one_unit and numbers:
             _put_on_one_scale(numbers, table)
         for number in numbers if marks_blanks else ():
-            number.marks_blanks = as_numbers(table[number.name]).has_nulls()
+            number.marks_blanks = bool(np.isnan(as_floats(table[number.name])).any())
         if not fitted.features:
             raise TooLittleDataError(
                 f"No column tells the {counted(len(table), 'row')} apart. {fitted.note or ''}"
@@ -206,7 +214,7 @@ class Preparation(BaseModel):
 def _put_on_one_scale(numbers: list[Number], table: pl.DataFrame) -> None:
     variances = []
     for number in numbers:
-        values = as_numbers(table[number.name]).drop_nulls().to_numpy()
+        values = known_floats(table[number.name])
         number.log_unit, number.mean = None, float(values.mean())
         variances.append(values.var())
     for number in numbers:

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from lodeflow.arrays import Bools, Floats, Ints
 from lodeflow.errors import InputError
-from lodeflow.learning.arrays import Flags, Floats, Ints, Keys, Truth
+from lodeflow.learning.arrays import Keys, Truth
 from lodeflow.learning.columns import as_numbers, as_words
 from lodeflow.learning.keys import fractions
 from lodeflow.learning.target import Target
@@ -24,9 +25,9 @@ RAREST_SAMPLED = 0.2  # of an even share
 
 
 class Split(NamedTuple):
-    train: Flags
-    validation: Flags
-    test: Flags
+    train: Bools
+    validation: Bools
+    test: Bools
 
 
 def by_hash(groups: Keys) -> Split:
@@ -40,6 +41,13 @@ def by_turn(groups: Keys, truth: Truth) -> Split:
     turns = classes.select(((pl.int_range(pl.len()) + 0.5) / pl.len()).over("class"))
     places = turns.to_series().to_numpy()[group_of_row]
     return _around(places < TEST_SHARE, places)
+
+
+def redealt(split: Split, groups: Keys, truth: Truth) -> Split:
+    """The same test rows, and the others dealt out by turn."""
+    validation = np.zeros_like(split.test)
+    validation[~split.test] = by_turn(groups[~split.test], truth[~split.test]).test
+    return Split(~split.test & ~validation, validation, split.test)
 
 
 def is_mostly_filled(times: pl.Series) -> bool:
@@ -81,7 +89,7 @@ def as_given(column: pl.Series, groups: Keys) -> Split:
     return Split(~test & ~validation, validation, test)
 
 
-def _around(test: Flags, places: Floats) -> Split:
+def _around(test: Bools, places: Floats) -> Split:
     validation = ~test & (places >= TEST_SHARE) & (places < TEST_SHARE + VALIDATION_SHARE)
     return Split(~test & ~validation, validation, test)
 

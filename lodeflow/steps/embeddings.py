@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -14,6 +15,7 @@ from lodeflow.nn.pixels import Pixels
 from lodeflow.nn.rows import Rows
 from lodeflow.steps.job import Job
 from lodeflow.steps.pixels import in_groups, weights_of
+from lodeflow.store import files
 from lodeflow.store.records import Summary
 from lodeflow.store.result import Result
 from lodeflow.wording import counted
@@ -33,9 +35,7 @@ def run(job: Job[EmbeddingsStep]) -> Result:
     for found, pixels in in_groups(job.input, set(images["checksum"]), shape):
         checksums += found
         values.append(describe(pixels))
-    # Named so that a model cannot read another kind of embedding by mistake.
-    own_weights = step.pretrained not in (None, RESNET)
-    maker = re.sub(r"\W+", "_", str(step.pretrained)) if own_weights else step.method
+    maker = _maker(job)
     features = [f"{maker}_{side}px_{number}" for number in range(1, width + 1)]
     described = pl.from_numpy(np.concatenate(values), features, orient="row").with_columns(
         checksum=pl.Series(checksums)
@@ -44,6 +44,15 @@ def run(job: Job[EmbeddingsStep]) -> Result:
     method = "HOG" if is_hog else "a pretrained ResNet-18"
     headline = f"{counted(len(table), 'image')}, as {width:,} numbers each by {method}"
     return Result({"embeddings": table}, Summary(headline=headline), {"features": features})
+
+
+def _maker(job: Job[EmbeddingsStep]) -> str:
+    """It names the columns, so that a model cannot read another kind of embedding by mistake."""
+    if (weights := weights_of(job.step, job.input)) in (None, RESNET):
+        return job.step.method
+    if (file := Path(str(weights))).is_file():
+        return f"{job.step.method}_{files.checksum(file)[:8]}"
+    return re.sub(r"\W+", "_", str(weights))
 
 
 def _resnet(job: Job[EmbeddingsStep], side: int) -> Callable[[Pixels], NDArray[np.float32]]:

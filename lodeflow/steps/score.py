@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from lodeflow import resources
+from lodeflow.arrays import Ints
 from lodeflow.config.models import ScoreStep
 from lodeflow.errors import ConfigError
-from lodeflow.learning.arrays import Ints
 from lodeflow.learning.drift import Histogram
 from lodeflow.spreading import spread
 from lodeflow.steps.entities import column_named, find_column, id_column
@@ -45,6 +45,7 @@ def run(job: Job[ScoreStep]) -> Result:
         order = "score DESC, entity" if card.target.task == "binary" else "entity"
         with Database() as database:
             headline = _headline(database, scan, card, rows)
+            findings = _expectation(database, scan, card) if rows else []
             query, predictions = f"FROM {scan} ORDER BY {order}, COLUMNS(*)", None
             if job.scratch:
                 database.write(query, predictions := job.scratch / "predictions.parquet")
@@ -53,7 +54,7 @@ def run(job: Job[ScoreStep]) -> Result:
             }
 
     name = trained.manifest.name
-    warnings = [f'The model "{name}": {warning}' for warning in card.warnings]
+    warnings = [f'The model "{name}" has a warning. {warning}' for warning in card.warnings]
     notes = [f"Left out {counted(left_out, 'customer')} who had left already."] if left_out else []
     source = job.input.manifest
     if card.churn and "recency_days" not in source.tables[source.main_table].columns:
@@ -66,7 +67,7 @@ def run(job: Job[ScoreStep]) -> Result:
         ]
         tables["model_drift"] = drift = _drift(card.histograms, totals)
         notes += _drift_notes(drift)
-    findings = _accuracy(counts, card)
+    findings += _accuracy(counts, card)
     summary = Summary(headline=headline, findings=findings, notes=notes, warnings=warnings)
     return Result({**tables}, summary)
 
@@ -146,6 +147,13 @@ def _headline(database: Database, scan: str, card: Card, rows: int) -> str:
     if card.churn:
         return f"{flagged:,} of {counted(rows, 'active customer')} are at risk{at_risk}"
     return f'{flagged:,} of {counted(rows, "row")} get {target.name} "{target.classes[1]}"{at_risk}'
+
+
+def _expectation(database: Database, scan: str, card: Card) -> list[str]:
+    if not card.churn:
+        return []
+    ((leavers,),) = database.rows(f"SELECT sum(score::DECIMAL(18, 9)) FROM {scan}")
+    return [f"By the sum of the scores, expect to lose {counted(round(leavers), 'customer')}."]
 
 
 def _accuracy(counts: list[Counts], card: Card) -> list[str]:

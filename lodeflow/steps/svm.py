@@ -19,6 +19,7 @@ from lodeflow.store.version import Version
 from lodeflow.svm import boundary
 from lodeflow.svm.approximate import fit_approximately
 from lodeflow.svm.model import Model, Recipe, fit_exactly
+from lodeflow.svm.problem import TOLERANCE
 from lodeflow.svm.tuning import Trial, tune
 from lodeflow.wording import counted, listed
 
@@ -53,12 +54,12 @@ def _fit(step: SvmStep, lesson: Lesson) -> Fitted:
 
     progress.report("fitting")
     is_practical = len(truth) <= MOST_EXACT_ROWS and len(classes) <= MOST_EXACT_CLASSES
-    if step.solver == "exact" or (step.solver == "auto" and is_practical):
-        model, estimator = fit_exactly(points, truth, np.ones(len(truth)), recipe, len(classes))
+    if step.solver == "exact" or recipe.is_hard or (step.solver == "auto" and is_practical):
+        model, fit = fit_exactly(points, truth, np.ones(len(truth)), recipe, len(classes))
         chosen: dict[str, Any] = {
             "solver": "exact",
-            "support_vectors": len(estimator.support_),
-            "kkt_violation": float(np.max(estimator.kkt_violation_)),
+            "support_vectors": len(fit.support),
+            "kkt_violation": fit.violation,
         }
     else:
         model = fit_approximately(points, truth, recipe, len(classes), step.seed)
@@ -88,7 +89,7 @@ def _starting_point(step: SvmStep, lesson: Lesson, unit: float) -> tuple[Recipe,
     variance = lesson.train.points[:ROWS_FOR_VARIANCE].var(axis=0, dtype=float).sum()
     recipe = Recipe(
         kernel=step.kernel,
-        C=1.0 if step.C == "auto" else step.C,
+        C=1.0 if step.C == "auto" else float(step.C),
         gamma=float(1 / (variance or 1)) if step.gamma == "auto" else step.gamma,
         degree=step.degree,
         coef0=float(step.kernel == "poly") if step.coef0 is None else step.coef0,
@@ -105,7 +106,7 @@ def _starting_point(step: SvmStep, lesson: Lesson, unit: float) -> tuple[Recipe,
 
 def _settings(recipe: Recipe, unit: float, *, has_classes: bool) -> dict[str, Any]:
     """Those that have an effect, as the step takes them."""
-    settings: dict[str, Any] = {"kernel": recipe.kernel, "C": recipe.C}
+    settings: dict[str, Any] = {"kernel": recipe.kernel, "C": "inf" if recipe.is_hard else recipe.C}
     if recipe.kernel != "linear":
         settings["gamma"] = recipe.gamma
     if has_classes:
@@ -121,19 +122,21 @@ def _tuning_table(trials: list[Trial], metric: str, unit: float) -> pl.DataFrame
             "gamma": None if recipe.kernel == "linear" else recipe.gamma,
             "class_weight": "balanced" if recipe.is_balanced else "none",
             "metric": metric,
-            "value": value * scale,
+            "value": value * scale if np.isfinite(value) else None,
             "is_chosen": place == 0,
         }
         for place, (recipe, value, _) in enumerate(trials)
     ]
-    return pl.DataFrame(rows, schema_overrides={"gamma": pl.Float64})
+    return pl.DataFrame(rows, schema_overrides={"gamma": pl.Float64, "value": pl.Float64})
 
 
 def _note(chosen: dict[str, Any], trials: list[Trial]) -> str:
-    settings = [f"{name} {chosen[name]:.3g}" for name in ("C", "gamma") if name in chosen]
+    settings = [f"{name} {float(chosen[name]):.3g}" for name in ("C", "gamma") if name in chosen]
     settings += ["balanced classes"] * (chosen.get("class_weight") == "balanced")
     tuned = f", the best of {len(trials)} tried" if trials else ""
     solved = SOLVERS.get(chosen["solver"]) or (
         f"Solved exactly, with {counted(chosen['support_vectors'], 'support vector')}."
     )
+    if (violation := chosen.get("kkt_violation", 0)) >= TOLERANCE:
+        solved = f"The solver stopped short, at a KKT violation of {violation:.2g}. Lower C."
     return f"The {chosen['kernel']} kernel with {listed(settings)}{tuned}. {solved}"

@@ -10,11 +10,12 @@ from functools import partial
 import numpy as np
 
 from lodeflow import progress, threads
+from lodeflow.arrays import Floats
 from lodeflow.learning import splitting
-from lodeflow.learning.arrays import Floats, Points, Truth
-from lodeflow.svm.machine import Machine
+from lodeflow.learning.arrays import Points, Truth
+from lodeflow.sharing import share
+from lodeflow.svm.machine import UNCALIBRATED, Machine
 from lodeflow.svm.model import Model, Recipe, fit_exactly
-from lodeflow.svm.sharing import share
 from lodeflow.svm.space import Kernel, Space
 
 LANDMARKS = 1_000
@@ -34,16 +35,14 @@ def fit_approximately(
             weights, intercepts = _descend(lambda rows: rows, points, truth, recipe, seed)
             kernel, vectors, weights = Kernel("poly", 1.0, 0.0, 1), weights, np.eye(len(weights))
         else:
-            kernel = Kernel(recipe.kernel, recipe.gamma, recipe.coef0, recipe.degree)
+            kernel = recipe.kernel_function()
             vectors = _landmarks(points, truth, recipe, class_count)
             space = Space(kernel, vectors)
             whitening = _whitening(space.values(vectors))
             features = partial(_features, space, whitening.astype(np.float32))
             weights, intercepts = _descend(features, points, truth, recipe, seed)
             weights = weights @ whitening.T
-    machine = Machine(
-        kernel, vectors, np.array([len(vectors)]), weights, intercepts, np.empty((0, 2))
-    )
+    machine = Machine(kernel, vectors, np.array([len(vectors)]), weights, intercepts, UNCALIBRATED)
     classes = np.unique(truth) if class_count else np.empty(0, np.int64)
     return Model(machine, classes, class_count, is_pairwise=False)
 
@@ -51,8 +50,8 @@ def fit_approximately(
 def _landmarks(points: Points, truth: Truth, recipe: Recipe, class_count: int) -> Floats:
     """A sample's support vectors come first, since they lie where the boundary needs detail."""
     rows, weights = splitting.sample(truth, ROWS_FOR_LANDMARKS)
-    _, estimator = fit_exactly(points[rows], truth[rows], weights, recipe, class_count)
-    is_idle = ~np.isin(np.arange(len(rows)), estimator.support_)
+    _, fit = fit_exactly(points[rows], truth[rows], weights, recipe, class_count)
+    is_idle = ~np.isin(np.arange(len(rows)), fit.support)
     return points[rows[np.argsort(is_idle, kind="stable")[:LANDMARKS]]].astype(float)
 
 

@@ -10,14 +10,16 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from lodeflow.arrays import Floats
 from lodeflow.learning import splitting
-from lodeflow.learning.arrays import Floats, Points, Truth
+from lodeflow.learning.arrays import Points, Truth
 from lodeflow.learning.preparation import Number, Preparation
 from lodeflow.svm.model import Recipe, fit_exactly
 
 MOST_ROWS = 600
 NODES = 60
 LEAST_VALUES = 10  # of a column that makes a good axis
+HIGHEST_COST = 1e4  # two axes seldom allow a hard margin
 RIM = 0.05
 
 
@@ -41,7 +43,8 @@ def draw(
     rows, weights = rows[:MOST_ROWS], weights[:MOST_ROWS]
     across, up = _axes(points[rows].astype(float), preparation, influential)
     flat = np.column_stack([across.places, up.places]).astype(np.float32)
-    model, estimator = fit_exactly(flat, truth[rows], weights, recipe, len(classes))
+    recipe = recipe._replace(C=min(recipe.C, HIGHEST_COST))
+    model, fit = fit_exactly(flat, truth[rows], weights, recipe, len(classes))
     nodes = np.column_stack([a.ravel() for a in np.meshgrid(_ticks(across), _ticks(up))])
     scores, names = model.scores(nodes.astype(np.float32)), pl.Series(classes)
 
@@ -59,7 +62,7 @@ def draw(
     )
     drawn = placed(flat.astype(float)).with_columns(
         names[truth[rows]].alias("class"),
-        is_support_vector=np.isin(np.arange(len(rows)), estimator.support_),
+        is_support_vector=np.isin(np.arange(len(rows)), fit.support),
     )
     return {"model_boundary": grid, "model_boundary_points": drawn}
 

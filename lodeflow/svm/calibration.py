@@ -1,11 +1,10 @@
 """Probabilities from decision values: Platt's sigmoid for a pair, and the coupling of pairs."""
 
 import numpy as np
-from scipy.special import expit, log_expit
 
-from lodeflow.cluster.arrays import Bools, Floats
+from lodeflow.arrays import Bools, Floats
+from lodeflow.learning.odds import fit_logistic
 
-NEWTON_STEPS = 100
 LEAST_PROBABILITY = 1e-7  # of a pair; certainty would make the coupling singular
 
 
@@ -20,27 +19,8 @@ def fit_sigmoid(
     positives, negatives = weights[is_positive].sum(), weights[~is_positive].sum()
     targets = np.where(is_positive, (positives + 1) / (positives + 2), 1 / (negatives + 2))
     centre, scale = scores.mean(), max(scores.std(), 1e-9)
-    design = np.array([(scores - centre) / scale, np.ones(len(scores))])
-
-    def logits(line: Floats) -> Floats:
-        return np.asarray(line[0] * design[0] + line[1])
-
-    def loss(line: Floats) -> float:
-        values = logits(line)
-        return float((weights * ((1 - targets) * values - log_expit(values))).sum())
-
-    line = np.array([0, np.log((positives + 1) / (negatives + 1))])
-    for _ in range(NEWTON_STEPS):
-        chances = expit(logits(line))
-        gradient = np.einsum("ij,j", design, weights * (chances - targets))
-        hessian = np.einsum("ij,kj", design * (weights * chances * (1 - chances)), design)
-        step, before = np.linalg.solve(hessian + 1e-9 * np.eye(2), gradient), loss(line)
-        while np.abs(step).max() > 1e-7 and loss(line - step) > before:
-            step /= 2
-        line -= step
-        if np.abs(step).max() <= 1e-7:
-            break
-    return float(line[0] / scale), float(line[1] - line[0] * centre / scale)
+    (slope,), offset = fit_logistic((scores[None] - centre) / scale, targets, weights, 1e-9)
+    return float(slope / scale), float(offset - slope * centre / scale)
 
 
 def couple(pairwise: Floats, classes: int) -> Floats:

@@ -20,23 +20,16 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from lodeflow import progress
-from lodeflow.cluster.arrays import Floats, Ints
-from lodeflow.cluster.validation import for_kernels, refuse_unusable
+from lodeflow.arrays import Floats, Ints, for_kernels, refuse_unusable
 from lodeflow.errors import ConfigError, InputError
 from lodeflow.svm import fitting
-from lodeflow.svm.linear import LinearSpace
-from lodeflow.svm.machine import Machine
+from lodeflow.svm.machine import UNCALIBRATED
 from lodeflow.svm.points import Points, as_points
 from lodeflow.svm.precomputed import Table, refuse_non_kernel
 from lodeflow.svm.problem import Gram, Problem, Settings
-from lodeflow.svm.space import Kernel, Space
+from lodeflow.svm.space import Kernel
 
 __all__ = ["SVC", "SVR"]
-
-# With `max_iter=-1`. Well-posed problems take a few steps for each row.
-MOST_STEPS = 50_000_000
-MOST_STEPS_PER_ROW = 1_000
-LARGEST_KERNEL_VALUE = 1e150
 
 
 class _Printer(progress.Listener):
@@ -120,15 +113,10 @@ class _SupportVectorMachine(BaseEstimator):  # type: ignore[misc]
             return Kernel("precomputed", 0.0, 0.0, 0), Table(for_kernels(points))
         self._gamma = _gamma(self.gamma, points) if self.kernel != "linear" else 0.0
         kernel = Kernel(self.kernel, self._gamma, float(self.coef0), int(self.degree))
-        space = (LinearSpace if self.kernel == "linear" else Space)(kernel, points)
-        if not space.largest < LARGEST_KERNEL_VALUE:
-            raise InputError(
-                "The kernel's values are not finite: the input has large values, and needs scaling."
-            )
-        return kernel, space
+        return kernel, fitting.space_of(kernel, points)
 
     def _settings(self, rows: int) -> Settings:
-        limit = max(MOST_STEPS, MOST_STEPS_PER_ROW * rows) if self.max_iter < 0 else self.max_iter
+        limit = Settings.usual(rows).most_steps if self.max_iter < 0 else self.max_iter
         return Settings(float(self.tol), bool(self.shrinking), int(limit), self.cache_size * 2**20)
 
     def _listening(self) -> AbstractContextManager[None]:
@@ -143,29 +131,23 @@ class _SupportVectorMachine(BaseEstimator):  # type: ignore[misc]
         self.shape_fit_ = getattr(given, "shape", points.shape[:1])
         self.support_, self.n_support_ = fit.support.astype(np.int32), fit.counts.astype(np.int32)
         self.support_vectors_ = np.empty((0, 0)) if is_table else points[fit.support]
-        sign = -1 if len(fit.counts) == 2 else 1  # of two classes, the second is the positive one
-        coefficients, sigmoids = sign * fit.coefficients, sigmoids * [1, sign]
+        vectors = fit.support if is_table else self.support_vectors_
+        self.machine_ = fit.machine(kernel, gram, vectors, sigmoids)
+        coefficients, self.intercept_ = self.machine_.coefficients, self.machine_.intercepts
         self.dual_coef_ = (
             sparse.csr_array(coefficients) if sparse.issparse(points) else coefficients
         )
-        self.intercept_ = sign * np.array([solution.intercept for solution in solutions])
-        vectors = fit.support if is_table else self.support_vectors_
-        self.machine_ = Machine(
-            kernel, vectors, fit.counts, coefficients, self.intercept_, sigmoids
-        )
-        if isinstance(gram, LinearSpace):  # it was solved around its centre
-            self.intercept_ -= (self.machine_.normals * gram.centre).sum(axis=1)
         self.kkt_violation_ = np.array([solution.violation for solution in solutions])
         self.dual_objective_ = np.array([solution.objective for solution in solutions])
         self.duality_gap_ = np.array([solution.duality_gap for solution in solutions])
-        self.fit_status_ = int(self.kkt_violation_.max() >= self.tol)
+        self.fit_status_ = int(fit.violation >= self.tol)
         if self.fit_status_:
             limit = self._settings(points.shape[0]).most_steps
             is_cut = any(solution.steps >= limit for solution in solutions)
             cause = f"max_iter={limit}" if is_cut else "at the limit of double precision"
             warnings.warn(
                 f"Solver terminated early ({cause}), with a KKT violation of "
-                f"{self.kkt_violation_.max():.3g}. Scale the features, or lower C.",
+                f"{fit.violation:.3g}. Scale the features, or lower C.",
                 ConvergenceWarning,
                 stacklevel=3,
             )
@@ -215,7 +197,7 @@ class SVC(ClassifierMixin, _SupportVectorMachine):  # type: ignore[misc]
             raise InputError("All samples with positive weights belong to the same class.")
         kernel, gram = self._gram(points)
         problems = fitting.pair_problems(labels, len(self.classes_), costs)
-        settings, sigmoids = self._settings(len(labels)), np.empty((0, 2))
+        settings, sigmoids = self._settings(len(labels)), UNCALIBRATED
         with self._listening():
             solutions = fitting.solve_all(gram, problems, settings)
             if self._is_calibrated():
@@ -325,7 +307,7 @@ class SVR(RegressorMixin, _SupportVectorMachine):  # type: ignore[misc]
             solutions = fitting.solve_all(gram, problems, self._settings(len(values)))
         fit = fitting.gather(problems, solutions, np.zeros(len(values), np.int64), 1)
         self.n_iter_, self._is_bounded = solutions[0].steps, fit.is_bounded
-        self._adopt(points, kernel, gram, fit, np.empty((0, 2)))
+        self._adopt(points, kernel, gram, fit, UNCALIBRATED)
         return self
 
     @property

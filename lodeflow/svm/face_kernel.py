@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from lodeflow.cluster.arrays import Floats, Ints
+from lodeflow.arrays import Floats, Ints
 from lodeflow.compiling import outlined, summing
 from lodeflow.svm.smo_kernel import Dual
 

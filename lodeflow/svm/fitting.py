@@ -7,21 +7,23 @@ from threading import Event
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.utils import gen_batches
 
 from lodeflow import progress
-from lodeflow.cluster.arrays import Bools, Floats, Ints
+from lodeflow.arrays import Bools, Floats, Ints
+from lodeflow.errors import InputError
+from lodeflow.sharing import share
 from lodeflow.svm.calibration import fit_sigmoid
+from lodeflow.svm.linear import LinearSpace
+from lodeflow.svm.machine import Machine
+from lodeflow.svm.points import Points
 from lodeflow.svm.problem import Gram, Problem, Settings, Solution
-from lodeflow.svm.sharing import share
 from lodeflow.svm.small import solve_small
 from lodeflow.svm.smo import Solver
-from lodeflow.svm.space import Space
+from lodeflow.svm.space import Kernel, Space
 
 FOLDS = 5
-MOST_SMALL_ROWS = (
-    300  # in a problem; with so few, Python's share would keep a second thread waiting
-)
+LARGEST_KERNEL_VALUE = 1e150
+MOST_SMALL_ROWS = 300  # in a problem; with so few, Python would keep a second thread waiting
 FEWEST_TO_BATCH = 20  # small problems; fewer are not worth compiling a kernel for
 LARGEST_BATCH = 256
 
@@ -34,9 +36,31 @@ class Fit(NamedTuple):
     is_bounded: Bools
     solutions: list[Solution]
 
+    @property
+    def violation(self) -> float:
+        return max(solution.violation for solution in self.solutions)
+
+    def machine(self, kernel: Kernel, gram: Gram, vectors: Points, sigmoids: Floats) -> Machine:
+        sign = -1 if len(self.counts) == 2 else 1  # of two classes, the second is the positive one
+        intercepts = sign * np.array([solution.intercept for solution in self.solutions])
+        coefficients, sigmoids = sign * self.coefficients, sigmoids * [1, sign]
+        machine = Machine(kernel, vectors, self.counts, coefficients, intercepts, sigmoids)
+        if isinstance(gram, LinearSpace):  # it was solved around its centre
+            machine.intercepts -= (machine.normals * gram.centre).sum(axis=1)
+        return machine
+
 
 class _CalledOffError(Exception):
     """Ends the work on a helper thread, when that of the caller has ended."""
+
+
+def space_of(kernel: Kernel, points: Points) -> Space:
+    space = (LinearSpace if kernel.name == "linear" else Space)(kernel, points)
+    if not space.largest < LARGEST_KERNEL_VALUE:
+        raise InputError(
+            "The kernel's values are not finite: the input has large values, and needs scaling."
+        )
+    return space
 
 
 def pair_problems(labels: Ints, classes: int, costs: Floats) -> list[Problem]:
@@ -88,13 +112,17 @@ def solve_all(
 
     try:
         if max(len(problem.rows) for problem in problems) > MOST_SMALL_ROWS:
-            return share(solve, problems)
-        if len(problems) < FEWEST_TO_BATCH or not isinstance(gram, Space):
-            return [solve(problem) for problem in problems]
-        batches = gen_batches(len(problems), min(len(problems) // 4, LARGEST_BATCH))
-        return list(chain.from_iterable(share(solve_batch, list(batches))))
+            solutions = share(solve, problems)
+        elif len(problems) < FEWEST_TO_BATCH or not isinstance(gram, Space):
+            solutions = [solve(problem) for problem in problems]
+        else:
+            size = min(len(problems) // 4, LARGEST_BATCH)
+            batches = [slice(first, first + size) for first in range(0, len(problems), size)]
+            solutions = list(chain.from_iterable(share(solve_batch, batches)))
     finally:
         called_off.set()
+    progress.report(activity, 100, 100)
+    return solutions
 
 
 def _solve(

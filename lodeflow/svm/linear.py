@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lodeflow.cluster.arrays import Floats, Ints
+from lodeflow.arrays import Floats, Ints
 from lodeflow.compiling import lean, summing
 from lodeflow.svm.points import Points
 from lodeflow.svm.space import Kernel, Space

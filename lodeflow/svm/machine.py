@@ -8,20 +8,20 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
-from scipy.special import expit
 
 from lodeflow import progress
-from lodeflow.cluster.arrays import Floats, Ints
+from lodeflow.arrays import Floats, Ints
+from lodeflow.learning.odds import expit
+from lodeflow.sharing import share
 from lodeflow.svm.calibration import couple
-from lodeflow.svm.points import Points, as_points, centred, medians, sample_of
-from lodeflow.svm.sharing import share
+from lodeflow.svm.points import Points, as_points, centred, csr, is_sparse, medians, sample_of
 from lodeflow.svm.space import Embedded, Kernel, Space, Terms, padded
 
 KERNELS = ("linear", "poly", "rbf", "sigmoid", "precomputed")
 CELLS_IN_A_BATCH = 250_000
 LEAST_WORK_FOR_SINGLE = 3e6  # multiplications
 LARGEST_USEFUL_DOUBT = 0.5
+UNCALIBRATED = np.empty((0, 2))
 
 
 @dataclass
@@ -42,7 +42,7 @@ class Machine:
         """Contiguous numeric arrays, from which `from_arrays` makes the same machine."""
         arrays = self.__getstate__()
         arrays["kernel"] = [KERNELS.index(self.kernel.name), *self.kernel[1:]]
-        if sparse.issparse(vectors := self.vectors):
+        if is_sparse(vectors := self.vectors):
             arrays["vectors"], arrays["vector_shape"] = vectors.data, vectors.shape
             arrays["vector_columns"], arrays["vector_starts"] = vectors.indices, vectors.indptr
         return {name: np.ascontiguousarray(array) for name, array in arrays.items()}
@@ -54,7 +54,7 @@ class Machine:
         parts["kernel"] = Kernel(KERNELS[int(name)], gamma, coef0, int(degree))
         if "vector_shape" in arrays:
             entries = parts["vectors"], arrays["vector_columns"], arrays["vector_starts"]
-            parts["vectors"] = sparse.csr_array(entries, tuple(arrays["vector_shape"]), copy=True)
+            parts["vectors"] = csr(entries, tuple(arrays["vector_shape"]), copy=True)
             parts["vectors"].check_format()
         return cls(**parts)
 
@@ -89,7 +89,7 @@ class Machine:
         def estimate(batch: Points) -> Floats:
             logits = self._decide(batch).T * self.sigmoids[:, 0] + self.sigmoids[:, 1]
             if len(self.counts) == 2:
-                return np.asarray(expit(logits * [-1, 1]))
+                return expit(logits * [-1, 1])
             return couple(expit(logits), len(self.counts))
 
         return self._in_batches(estimate, points)
@@ -99,10 +99,12 @@ class Machine:
         """The linear kernel's weights, with a line for each pair; sparse if the vectors are."""
         # A pair's coefficients sum to zero, so the centre drops out, and takes no digits with it.
         vectors = centred(self.vectors, medians(sample_of(self.vectors)))
-        if not sparse.issparse(vectors):
+        if not is_sparse(vectors):
             return self._combine(vectors)
+        from scipy.sparse import block_diag
+
         blocks = [self.coefficients[:, a:b] for a, b in pairwise(self._terms.groups)]
-        return self._by_pair(sparse.csr_array(sparse.block_diag(blocks))) @ vectors
+        return self._by_pair(csr(block_diag(blocks))) @ vectors
 
     def _combine(self, values: Floats) -> Floats:
         """For each pair, the weighted sum of its vectors' lines of `values`."""
@@ -208,7 +210,7 @@ class Machine:
     def _in_batches(self, work: Callable[[Points], NDArray[Any]], points: Points) -> NDArray[Any]:
         points = as_points(points)
         count, width = points.shape
-        if sparse.issparse(points) and (self.kernel.name == "linear" or self._space.is_sparse):
+        if is_sparse(points) and (self.kernel.name == "linear" or self._space.is_sparse):
             width = points.nnz // max(count, 1)
         size = padded(CELLS_IN_A_BATCH // (width + len(self.counts) ** 2) + 1)
         if count <= size:
@@ -223,9 +225,9 @@ class Machine:
 
 def _inner_products(normals: Points, points: Points) -> Floats:
     """Without BLAS, whose rounding varies with the threads and the size of the batch."""
-    if not sparse.issparse(normals) and not sparse.issparse(points):
+    if not is_sparse(normals) and not is_sparse(points):
         return np.asarray(np.einsum("ij,kj", normals, points))
-    if sparse.issparse(normals) and normals.shape[0] == 1:
+    if is_sparse(normals) and normals.shape[0] == 1:
         normals = normals.toarray()
-    products = sparse.csr_array(points) @ normals.T
-    return np.asarray(products.toarray() if sparse.issparse(products) else products).T
+    products = csr(points) @ normals.T
+    return np.asarray(products.toarray() if is_sparse(products) else products).T

@@ -6,11 +6,16 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, log_softmax, logit, softmax
 
-from lodeflow.learning.arrays import Floats, Ints, Points, Truth
+from lodeflow.arrays import Floats, Ints
+from lodeflow.learning.arrays import Points, Truth
+from lodeflow.learning.odds import expit, log_softmax, softmax
+from lodeflow.svm import fitting
 from lodeflow.svm.calibration import fit_sigmoid
-from lodeflow.svm.machine import Machine
+from lodeflow.svm.machine import UNCALIBRATED, Machine
+from lodeflow.svm.points import as_points
+from lodeflow.svm.problem import Settings
+from lodeflow.svm.space import Kernel
 
 LEAST_SLOPE = 1e-3
 PAIR_VALUES_AT_ONCE = 4_000_000
@@ -27,15 +32,12 @@ class Recipe(NamedTuple):
     is_balanced: bool
     epsilon: float
 
-    def estimator(self, truth: Truth, weights: Floats) -> Any:
-        """`weights` are alike within a class."""
-        from lodeflow.svm.estimators import SVC, SVR
+    @property
+    def is_hard(self) -> bool:
+        return bool(np.isinf(self.C))
 
-        shared = {name: getattr(self, name) for name in ("kernel", "C", "gamma", "degree", "coef0")}
-        if truth.dtype.kind == "f":
-            return SVR(**shared, epsilon=self.epsilon)
-        by_class = dict(zip(truth.tolist(), weights.tolist(), strict=True))
-        return SVC(**shared, class_weight="balanced" if self.is_balanced else by_class)
+    def kernel_function(self) -> Kernel:
+        return Kernel(self.kernel, self.gamma, self.coef0, self.degree)
 
 
 @dataclass(frozen=True)
@@ -87,9 +89,9 @@ class Model:
     def outputs(self, scores: Floats) -> Floats:
         scaled = self.slope * scores + self.offset
         if self.class_count <= 2:
-            return np.asarray(expit(np.outer(scaled, [-1, 1]))) if self.class_count else scaled
+            return expit(np.outer(scaled, [-1, 1])) if self.class_count else scaled
         chances = np.zeros((len(scores), self.class_count))
-        chances[:, self.classes] = softmax(scaled, axis=1)
+        chances[:, self.classes] = softmax(scaled)
         return chances
 
     def calibrated(self, scores: Floats, truth: Truth) -> Self:
@@ -97,7 +99,7 @@ class Model:
         if self.class_count == 2:
             slope, offset = fit_sigmoid(scores, truth == 1)
             if slope < LEAST_SLOPE:  # it has learned nothing; it must not learn to rank backwards
-                slope, offset = LEAST_SLOPE, logit((truth.sum() + 1) / (len(truth) + 2))
+                slope, offset = LEAST_SLOPE, np.log((truth.sum() + 1) / ((1 - truth).sum() + 1))
             return replace(self, slope=float(slope), offset=float(offset))
         from scipy.optimize import minimize_scalar
 
@@ -108,7 +110,7 @@ class Model:
         doubt = 1 / (len(places) + 2)  # as Platt's: a faultless sample does not prove certainty
 
         def loss(log_slope: float) -> float:
-            logs = log_softmax(np.exp(log_slope) * scores, axis=1)
+            logs = log_softmax(np.exp(log_slope) * scores)
             return -float(
                 (1 - doubt) * logs[np.arange(len(places)), places].mean() + doubt * logs.mean()
             )
@@ -119,8 +121,18 @@ class Model:
 
 def fit_exactly(
     points: Points, truth: Truth, weights: Floats, recipe: Recipe, class_count: int
-) -> tuple[Model, Any]:
-    """The model, not yet calibrated, and its estimator."""
-    estimator = recipe.estimator(truth, weights).fit(points, truth)
-    classes = np.unique(truth) if class_count else np.empty(0, np.int64)
-    return Model(estimator.machine_, classes, class_count, True), estimator
+) -> tuple[Model, fitting.Fit]:
+    """The model is not yet calibrated. `weights` are those of classes that were sampled."""
+    table, kernel = as_points(points), recipe.kernel_function()
+    if class_count:
+        classes, labels, sizes = np.unique(truth, return_inverse=True, return_counts=True)
+        costs = recipe.C * ((sizes.mean() / sizes)[labels] if recipe.is_balanced else weights)
+        problems = fitting.pair_problems(labels, len(classes), costs)
+    else:
+        classes, labels = np.empty(0, np.int64), np.zeros(len(truth), np.int64)
+        problems = [fitting.regression_problem(truth, recipe.C * weights, recipe.epsilon)]
+    space = fitting.space_of(kernel, table)
+    solutions = fitting.solve_all(space, problems, Settings.usual(len(truth)))
+    fit = fitting.gather(problems, solutions, labels, len(classes) or 1)
+    machine = fit.machine(kernel, space, table[fit.support], UNCALIBRATED)
+    return Model(machine, classes, class_count, True), fit

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import lapack
 from sklearn.utils import gen_batches
 
-from lodeflow.cluster.arrays import Floats, Ints
+from lodeflow.arrays import Floats, Ints
 from lodeflow.errors import InputError
 from lodeflow.svm import stored
 from lodeflow.svm.space import SINGLE_ROUNDING

@@ -2,8 +2,10 @@
 
 from typing import NamedTuple, Protocol
 
-from lodeflow.cluster.arrays import Floats, Ints
+from lodeflow.arrays import Floats, Ints
 from lodeflow.svm.tile_kernel import Lines, Reals
+
+TOLERANCE = 1e-3
 
 
 class Gram(Protocol):
@@ -37,6 +39,11 @@ class Settings(NamedTuple):
     shrinking: bool
     most_steps: int
     cache_bytes: float
+
+    @classmethod
+    def usual(cls, rows: int) -> "Settings":
+        """scikit-learn's, with a limit on the steps. Well-posed problems take a few a row."""
+        return cls(TOLERANCE, True, max(50_000_000, 1_000 * rows), 200 * 2**20)
 
 
 class Solution(NamedTuple):

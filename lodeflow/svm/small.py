@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from lodeflow.cluster.arrays import Floats, Ints
+from lodeflow.arrays import Floats, Ints
 from lodeflow.compiling import lean
 from lodeflow.svm.problem import Problem, Settings, Solution
 from lodeflow.svm.smo import DOUBLE_ROUNDING, STIFF_STEPS_PER_ROW

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from lodeflow.cluster.arrays import Floats, Ints
+from lodeflow.arrays import Floats, Ints
 from lodeflow.errors import InputError
 from lodeflow.svm import smo_kernel
 from lodeflow.svm.face_kernel import cross_face
@@ -45,6 +45,10 @@ DRIFT_SAFETY = 16
 DOUBLE_ROUNDING = 2.0**-52
 # Of sum|b| times the largest kernel value. That is (diameter of the data / margin width)².
 LARGEST_HARD_WEIGHT = 1e12
+
+
+class InseparableError(InputError):
+    """A hard margin has no solution."""
 
 
 class Solver:
@@ -215,7 +219,7 @@ class Solver:
         sizes = np.abs(self._dual.coefficients) * largest
         is_boundless = not sizes.sum() < LARGEST_HARD_WEIGHT * self._first.violation / 2
         if self._dearest == math.inf and is_boundless:
-            raise InputError(
+            raise InseparableError(
                 "A hard margin (C=inf) has no solution: with this kernel the data is not "
                 "separable, or only by a millionth of its extent. Give C a finite value."
             )

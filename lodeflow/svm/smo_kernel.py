@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lodeflow.cluster.arrays import Floats, Ints
+from lodeflow.arrays import Floats, Ints
 from lodeflow.compiling import inner, lean
 from lodeflow.lanes import (
     if_at_most,

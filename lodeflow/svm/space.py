@@ -6,13 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
-from lodeflow.cluster.arrays import Floats, Ints
+from lodeflow.arrays import Floats, Ints
 from lodeflow.lanes import LINE_BYTES, RUN_BYTES
+from lodeflow.sharing import share
 from lodeflow.svm import tile_kernel as tiles
-from lodeflow.svm.points import Points, centred_entries, medians, sample_of
-from lodeflow.svm.sharing import share
+from lodeflow.svm.points import Points, centred_entries, is_sparse, medians, sample_of
 from lodeflow.svm.tile_kernel import PANEL, Formula, Lines, Output, Reals, Room, Rows
 
 NARROWEST_SPARSE = 12
@@ -84,7 +83,7 @@ class Space:
         self.centre = medians(sample) if kernel.name in ("rbf", "linear") else np.zeros(self.width)
         self.is_sparse = self.width >= NARROWEST_SPARSE
         if self.is_sparse:
-            entries = sample.nnz if sparse.issparse(sample) else (sample != self.centre).sum()
+            entries = sample.nnz if is_sparse(sample) else (sample != self.centre).sum()
             self.is_sparse = entries < DENSEST_SPARSE * math.prod(sample.shape)
         self.sources = self.embed(points)
         self._terms = self.sources.double.values.size / max(count, 1)
@@ -96,7 +95,7 @@ class Space:
 
     def embed(self, points: Points) -> Embedded:
         if not self.is_sparse:
-            values = (points.toarray() if sparse.issparse(points) else points) - self.centre
+            values = (points.toarray() if is_sparse(points) else points) - self.centre
             values *= self._scale
             halves = np.einsum("ij,ij->i", values, values) / 2
             return Embedded(Rows(values, _NO_COLUMNS, _NO_STARTS, halves, self.width))

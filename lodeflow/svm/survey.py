@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lodeflow.cluster.arrays import Bools, Floats, Ints
+from lodeflow.arrays import Bools, Floats, Ints
 from lodeflow.svm import smo_kernel
 from lodeflow.svm.smo_kernel import Dual
 

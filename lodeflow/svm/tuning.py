@@ -13,11 +13,13 @@ import numpy as np
 import safetensors.numpy
 
 from lodeflow import resources, threads
+from lodeflow.arrays import Bools
 from lodeflow.learning import splitting
-from lodeflow.learning.arrays import Flags, Keys, Points, Truth
+from lodeflow.learning.arrays import Keys, Points, Truth
 from lodeflow.learning.metrics import METRICS, Answers, choose_threshold
 from lodeflow.spreading import spread
 from lodeflow.svm.model import Recipe, fit_exactly
+from lodeflow.svm.smo import InseparableError
 
 MOST_ROWS = 3_000
 FEW_ROWS = 1_500  # which get five folds, and more get three
@@ -89,7 +91,7 @@ def _is_even(truth: Truth) -> bool:
     return bool(counts.min() >= EVEN_ENOUGH * counts.max())
 
 
-def _can_test(truth: Truth, is_held_out: Flags) -> bool:
+def _can_test(truth: Truth, is_held_out: Bools) -> bool:
     sides = (truth[is_held_out], truth[~is_held_out])
     return all(len(side) > 1 and np.ptp(side) > 0 for side in sides)
 
@@ -120,9 +122,12 @@ def _try(
     (recipe, fold), sample = task, safetensors.numpy.load_file(file)
     held_out = sample["folds"] == fold
     points, truth, weights = (sample[name] for name in ("points", "truth", "weights"))
-    model, _ = fit_exactly(
-        points[~held_out], truth[~held_out], weights[~held_out], recipe, class_count
-    )
+    try:
+        model, _ = fit_exactly(
+            points[~held_out], truth[~held_out], weights[~held_out], recipe, class_count
+        )
+    except InseparableError:  # a narrower kernel may yet separate them
+        return -METRICS[metric].sign * np.inf, np.inf
     scores, truth, weights = model.scores(points[held_out]), truth[held_out], weights[held_out]
     if not class_count:
         return METRICS[metric].of(Answers(truth, scores)), 0.0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lodeflow.cluster.arrays import Floats, Ints
+from lodeflow.arrays import Floats, Ints
 from lodeflow.svm import stored
 from lodeflow.svm.problem import Gram
 from lodeflow.svm.space import Space, blank, padded

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 from sklearn import metrics
 
-from lodeflow.learning.comparison import bootstrap_gain, mcnemar_p
+from lodeflow.learning.comparison import bootstrap_gain, mcnemar_p, verdict
 from lodeflow.learning.curves import curves
 from lodeflow.learning.metrics import METRICS, Answers, choose_threshold
 from lodeflow.learning.target import Target
@@ -106,3 +106,17 @@ def test_mcnemars_test_counts_only_disagreements():
     second = two_classes([1] * 30, [0] * 9 + [1] * 2 + [1] * 19)
     assert mcnemar_p(first, second) == pytest.approx(binomtest(2, 11).pvalue)
     assert mcnemar_p(first, first) == 1
+
+
+def test_scores_that_carry_nothing_do_not_flag_everyone():
+    draw = np.random.default_rng(0)
+    answers = two_classes((draw.random(400) < 0.14).astype(int), draw.uniform(0.13, 0.15, 400))
+    assert choose_threshold(*answers[:2], "roc_auc") == 0.5
+
+
+@pytest.mark.parametrize(("lead", "expected"), [(1, 1), (0.12, 1), (0.07, 0), (0, 0), (-1, -1)])
+def test_a_verdict_takes_a_lead_of_two_standard_errors(lead, expected):
+    extra = np.random.default_rng(0).normal(size=400)
+    extra = (extra - extra.mean()) / extra.std() + lead
+    models = (Answers(np.zeros(400), errors) for errors in (np.full(400, 9.0), 9 + extra))
+    assert verdict(METRICS["mae"], *models) == expected

@@ -1,5 +1,7 @@
 """Training, promotion and scoring on tables."""
 
+import subprocess
+import sys
 from datetime import date, timedelta
 
 import numpy as np
@@ -9,6 +11,7 @@ from sklearn.svm import SVC, SVR
 
 import lodeflow as lf
 from lodeflow import threads
+from lodeflow.learning import keys, splitting
 from lodeflow.learning.metrics import Answers
 from lodeflow.steps import score, svm
 from lodeflow.steps.training.assessment import Contender, doubt
@@ -115,7 +118,7 @@ def test_a_score_step_repeats_that_its_model_is_no_better_than_chance(club):
     club.train(table, scoring={"revenue": "fee"}, **UNTUNED, positive=False)
     (warning,) = club.summary("model").warnings
     assert "not significantly better than always giving the commonest class" in warning
-    assert club.summary("scores").warnings == [f'The model "model": {warning}']
+    assert club.summary("scores").warnings == [f'The model "model" has a warning. {warning}']
     assert club.sql("SELECT max(abs(revenue_at_risk - 20 * score)) < 0.006 FROM predictions") == [
         (True,)
     ]
@@ -223,3 +226,40 @@ def test_threads_change_no_approximate_model(monkeypatch):
             found.append(approximate.fit_approximately(points, truth, recipe, 3, 0).predict(points))
     assert (found[0] == found[1]).all()
     assert (found[0].argmax(axis=1) == truth).mean() > 0.8
+
+
+def test_a_hard_margin_gets_every_training_row_right(club):
+    club.train(members(150), C=float("inf"))
+    assert '"C": "inf"' in club.record("FROM model_overview")["settings"]
+    right = "FROM model_metrics WHERE (model, split, metric) = ('model', 'train', 'roc_auc')"
+    assert club.record(right)["value"] == 1
+    with pytest.raises(lf.LodeflowError, match="hard margin"):
+        club.train(members(150), C="inf", kernel="linear")
+
+
+def test_a_rare_class_reaches_the_validation_rows_of_a_split_in_time(club):
+    table = members(60).with_row_index("day")
+    is_left = ~splitting.by_hash(keys.text_keys(table["member_id"])).validation
+    table = table.with_columns(leaves=pl.Series(is_left) & (pl.col("day") % 3 == 0))
+    club.train(table, **UNTUNED, split="day")
+    assert club.record("FROM model_overview")["test_rows"] == 12
+
+
+def test_small_steps_do_without_the_large_libraries(tuned):
+    script = f"""
+import sys
+from pathlib import Path
+from lodeflow.config.kinds import STEP_KINDS
+from lodeflow.steps.job import Job
+from lodeflow.store.store import Store
+store = Store(Path({str(tuned.folder / "data")!r}))
+inputs = {{role: store.version(store.state().current[name])
+          for role, name in [("input", "sales"), ("model", "model")]}}
+for settings in [dict(kind="svm", target="leaves"), dict(kind="score", model="model"),
+                 dict(kind="segments")]:
+    Job("step", STEP_KINDS[settings["kind"]](input="sales", **settings), inputs).run()
+print(*{{"sklearn", "pandas", "scipy.sparse", "scipy.special"}} & set(sys.modules))
+"""
+    # The first may compile, for which Numba imports more.
+    runs = (subprocess.check_output([sys.executable, "-c", script]) for _ in range(2))
+    assert any(not imported.strip() for imported in runs)

@@ -75,6 +75,13 @@ def album(tmp_path_factory):
     return shop
 
 
+def test_segments_of_pictures_go_by_their_classes(album):
+    classes = {label for (label,) in album.sql("SELECT label FROM steps.edges")}
+    for name, description in album.sql("SELECT name, description FROM segment_profiles"):
+        assert name.split()[0] in classes
+        assert description.startswith(f"{name.split()[0]} (")
+
+
 def test_a_cnn_sorts_new_photos_of_another_size(album):
     accuracy = measured(album, "sorter")
     assert accuracy["sorter"] > 0.8 > accuracy["logistic"] > accuracy["majority"] - 0.2

@@ -3,15 +3,14 @@
 from collections.abc import Iterator
 
 import numpy as np
-from sklearn.metrics import adjusted_rand_score
 
 from lodeflow import progress
+from lodeflow.arrays import Floats
 from lodeflow.cluster import quality
-from lodeflow.cluster.arrays import Floats
 from lodeflow.cluster.dbscan import dbscan
 from lodeflow.cluster.duplicates import distinct_rows
 from lodeflow.config.segments import SegmentSettings
-from lodeflow.steps.segments.methods import Clustering, cluster, sum_of_squared_errors
+from lodeflow.steps.segments.methods import Clustering, cluster
 from lodeflow.wording import percent
 
 RESAMPLES = 5
@@ -26,14 +25,16 @@ OTHER_COUNTS = range(2, 9)
 def measure(points: Floats, found: Clustering, step: SegmentSettings) -> dict[str, float]:
     """A measure that needs two segments is left out where there are fewer."""
     labels = found.labels
-    silhouette = quality.Silhouettes(points, step.seed).of(labels)
-    count = len(np.unique(labels[labels >= 0]))
+    rows = quality.sample_rows(len(points), quality.SILHOUETTE_ROWS, step.seed)
+    (silhouette,) = quality.silhouettes(points[rows], [labels[rows]])
+    count = int(np.count_nonzero(np.bincount(labels[labels >= 0])))
+    chance = None if silhouette is None else quality.chance_silhouettes(points, [count], step.seed)
     measures = {
         "silhouette": silhouette,
-        "chance_silhouette": silhouette and quality.chance_silhouette(points, count, step.seed),
+        "chance_silhouette": None if chance is None else chance[0],
         "davies_bouldin": quality.davies_bouldin(points, labels),
         "stability": _stability(points, found, step) if len(points) > 2 else None,
-        "sse": sum_of_squared_errors(points, labels),
+        "sse": quality.squared_error(points, labels),
         "noise_share": np.mean(labels < 0),
         "largest_share": np.bincount(labels[labels >= 0]).max(initial=0) / len(labels),
     }
@@ -54,7 +55,7 @@ def _stability(points: Floats, found: Clustering, step: SegmentSettings) -> floa
             rows = quality.sample_rows(len(points), most, step.seed + attempt)
             k = min(found.chosen.get("k", 1), len(distinct_rows(points[rows]).rows))
             labels = cluster(points[rows], again, [k]).labels
-        agreements.append(adjusted_rand_score(found.labels[rows], labels))
+        agreements.append(quality.adjusted_rand_index(found.labels[rows], labels))
     return float(np.mean(agreements))
 
 
@@ -84,10 +85,7 @@ def doubts(
 
 def _natural_count(points: Floats, seed: int) -> int | None:
     """The number of k-means clusters that beats chance most clearly, if any does."""
-    leads = {
-        k: quality.kmeans_silhouette(points, k, seed) - quality.chance_silhouette(points, k, seed)
-        for k in OTHER_COUNTS
-    }
-    best = max(leads, key=lambda k: leads[k])
+    leads = quality.kmeans_silhouettes(points, OTHER_COUNTS, seed)
+    leads -= quality.chance_silhouettes(points, OTHER_COUNTS, seed)
     # The best of several tries needs a wider margin than a single one.
-    return best if leads[best] >= 2 * CLEAR_LEAD else None
+    return OTHER_COUNTS[leads.argmax()] if leads.max() >= 2 * CLEAR_LEAD else None

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from scipy.optimize import linear_sum_assignment
-from scipy.spatial.distance import cdist
 
-from lodeflow.cluster.arrays import NOISE, Floats, Ints
+from lodeflow.arrays import Floats, Ints
+from lodeflow.cluster import NOISE
+from lodeflow.cluster.quality import centres_and_squares
 from lodeflow.learning.preparation import Preparation
 from lodeflow.store.version import Version
 
@@ -66,6 +66,9 @@ def moves(segments: pl.DataFrame, previous: Version | None) -> pl.DataFrame:
 
 def _by_kind(found: Found, previous: Version) -> dict[int, int]:
     """Pair segments whose centres and spreads differ by under a radius, on today's scale."""
+    from scipy.optimize import linear_sum_assignment
+    from scipy.spatial.distance import cdist
+
     old = previous.frame("exemplars")
     rows, ids = old["features"].struct.unnest(), old["segment"].to_numpy()
     if not all(
@@ -97,10 +100,9 @@ def _by_members(found: Found, previous: Version) -> list[tuple[int, int]]:
 def _shapes(points: Floats, labels: Ints) -> tuple[Ints, Floats]:
     """The labels but noise, and for each its centre and then its radius."""
     kinds, places = np.unique(labels, return_inverse=True)
-    sizes = np.bincount(places)
-    centres = np.column_stack([np.bincount(places, column) / sizes for column in points.T])
-    squares = np.bincount(places, np.square(points - centres[places]).sum(axis=1)) / sizes
-    return kinds[kinds != NOISE], np.column_stack([centres, np.sqrt(squares)])[kinds != NOISE]
+    centres, squares = centres_and_squares(points, places)
+    radii = np.sqrt(np.bincount(places, squares) / np.bincount(places))
+    return kinds[kinds != NOISE], np.column_stack([centres, radii])[kinds != NOISE]
 
 
 def _is_alike(old: pl.Series, new: pl.Series) -> bool:

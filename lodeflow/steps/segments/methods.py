@@ -1,20 +1,19 @@
 """Each method, from prepared points to labels and a model, with its `auto` settings worked out."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from sklearn.mixture import GaussianMixture
 
-from lodeflow import progress
+from lodeflow import progress, threads
+from lodeflow.arrays import Floats, Ints
 from lodeflow.cluster import dbscan, divisive, hierarchy, leader
-from lodeflow.cluster.arrays import Floats, Ints
 from lodeflow.cluster.duplicates import distinct_rows
 from lodeflow.cluster.kmeans import kmeans, nearest_centre
 from lodeflow.cluster.merges import cut
 from lodeflow.cluster.models import Anchors, Centres, Leaders, Mixture, Model
-from lodeflow.cluster.quality import Silhouettes, sample_rows
+from lodeflow.cluster.quality import SILHOUETTE_ROWS, sample_rows, silhouettes, squared_error
 from lodeflow.config.segments import SegmentSettings
 
 ROWS_TO_CHOOSE_K = 50_000
@@ -26,13 +25,15 @@ LEAST_VARIANCE = 1e-3  # or a component would collapse onto the many customers w
 COMMON_SHARE, LEAST_STEPS = 0.01, 4  # what makes a column a count
 CURVE_STEPS = 200
 
+Curves = list[tuple[str, float, float]]
+
 
 @dataclass(frozen=True)
 class Clustering:
     labels: Ints
     model: Model
     chosen: dict[str, Any]  # the settings that would make the same choices
-    curves: list[tuple[str, float, float]] = field(default_factory=list)
+    curves: Curves = field(default_factory=list)
     columns: dict[str, Any] = field(default_factory=dict)  # more to say about each row
     tree: Floats | None = None
     summary_rows: int | None = None  # how many stood in for all the rows, if some did
@@ -44,25 +45,18 @@ def cluster(points: Floats, step: SegmentSettings, counts: Sequence[int]) -> Clu
 
 
 def _kmeans(points: Floats, step: SegmentSettings, counts: Sequence[int]) -> Clustering:
-    def fit(points: Floats, k: int) -> Clustering:
-        found = kmeans(points, k, step.n_init, step.seed)
-        model = Centres(found.centres)
-        return Clustering(model.assign(points), model, {"k": k})
-
-    if len(counts) == 1 or len(points) <= ROWS_TO_CHOOSE_K:
-        return _best(points, step, counts, lambda k: fit(points, k))
     sample = points[sample_rows(len(points), ROWS_TO_CHOOSE_K, step.seed)]
-    trial = _best(sample, step, counts, lambda k: fit(sample, k))
-    return replace(fit(points, trial.chosen["k"]), curves=trial.curves)
+    k, curves = _choose(
+        sample, step, counts, lambda k: kmeans(sample, k, step.n_init, step.seed).labels
+    )
+    model = Centres(kmeans(points, k, step.n_init, step.seed).centres)
+    return Clustering(model.assign(points), model, {"k": k}, curves)
 
 
 def _divisive(points: Floats, step: SegmentSettings, counts: Sequence[int]) -> Clustering:
     splits = divisive.divide(points, max(counts), step.n_init, step.seed)
-
-    def fit(k: int) -> Clustering:
-        return Clustering(splits.first(k - 1).assign(points), splits.first(k - 1), {"k": k})
-
-    return _best(points, step, counts, fit)
+    k, curves = _choose(points, step, counts, lambda k: splits.first(k - 1).assign(points))
+    return Clustering(splits.first(k - 1).assign(points), splits.first(k - 1), {"k": k}, curves)
 
 
 def _hierarchical(points: Floats, step: SegmentSettings, counts: Sequence[int]) -> Clustering:
@@ -77,19 +71,19 @@ def _hierarchical(points: Floats, step: SegmentSettings, counts: Sequence[int]) 
         )
         leaves, anchors = centres[used], np.arange(len(used))
     tree = hierarchy.from_points(leaves, step.linkage, weights)
-
-    def fit(k: int | None) -> Clustering:
-        labels = cut(tree, count=k, height=step.distance_threshold)
-        return Clustering(
-            labels[leaf_of_row],
-            Anchors(leaves[anchors], labels[anchors], np.array([np.inf])),
-            {"k": int(labels.max()) + 1, "distance_threshold": None},
-            columns={"leaf": leaf_of_row},
-            tree=tree,
-            summary_rows=None if weights is None else len(leaves),
-        )
-
-    return fit(None) if step.distance_threshold else _best(points, step, counts, fit)
+    k, curves = None, Curves()
+    if not step.distance_threshold:
+        k, curves = _choose(points, step, counts, lambda k: cut(tree, count=k)[leaf_of_row])
+    labels = cut(tree, count=k, height=step.distance_threshold)
+    return Clustering(
+        labels[leaf_of_row],
+        Anchors(leaves[anchors], labels[anchors], np.array([np.inf])),
+        {"k": int(labels.max()) + 1, "distance_threshold": None},
+        curves,
+        columns={"leaf": leaf_of_row},
+        tree=tree,
+        summary_rows=None if weights is None else len(leaves),
+    )
 
 
 def _dbscan(points: Floats, step: SegmentSettings, _: Sequence[int]) -> Clustering:
@@ -131,12 +125,15 @@ def _leader(points: Floats, step: SegmentSettings, _: Sequence[int]) -> Clusteri
 
 
 def _gmm(points: Floats, step: SegmentSettings, counts: Sequence[int]) -> Clustering:
+    from sklearn.mixture import GaussianMixture
+
     sample = points[sample_rows(len(points), ROWS_IN_A_MIXTURE, step.seed)]
     mixtures = [
         GaussianMixture(k, reg_covar=LEAST_VARIANCE, max_iter=300, n_init=2, random_state=step.seed)
         for k in counts
     ]
-    bics = [each.fit(sample).bic(sample) for each in progress.track("clustering", mixtures)]
+    with threads.one_blas_thread():  # again, for the libraries that have just been loaded
+        bics = [each.fit(sample).bic(sample) for each in progress.track("clustering", mixtures)]
     best = mixtures[int(np.argmin(bics))]
     model = Mixture(best.weights_, best.means_, best.precisions_cholesky_)
     probabilities = model.probabilities(points)
@@ -150,31 +147,21 @@ def _gmm(points: Floats, step: SegmentSettings, counts: Sequence[int]) -> Cluste
     )
 
 
-def _best(
-    points: Floats, step: SegmentSettings, counts: Sequence[int], fit: Callable[[int], Clustering]
-) -> Clustering:
-    """The clustering of the best silhouette, with the curves that show the others."""
+def _choose(
+    points: Floats, step: SegmentSettings, counts: Sequence[int], label: Callable[[int], Ints]
+) -> tuple[int, Curves]:
+    """The count of the best silhouette, and the curves that show the others."""
     if len(counts) == 1:
-        return fit(counts[0])
-    silhouettes, curves = Silhouettes(points, step.seed), []
-    best, best_score = None, -np.inf
+        return counts[0], []
     # An elbow shows only on a curve that starts at one cluster.
-    for k in progress.track("clustering", sorted({*range(1, min(counts[0], 4)), *counts})):
-        found = fit(k)
-        score = silhouettes.of(found.labels)
-        curves.append(("sse", float(k), sum_of_squared_errors(points, found.labels)))
-        curves += [] if score is None else [("silhouette", k, score)]
-        if k in counts and (score or 0.0) > best_score:
-            best, best_score = found, score or 0.0
-    assert best
-    return replace(best, curves=sorted(curves))
-
-
-def sum_of_squared_errors(points: Floats, labels: Ints) -> float:
-    points, labels = points[labels >= 0], labels[labels >= 0]
-    sizes = np.maximum(np.bincount(labels), 1)
-    errors = (column - (np.bincount(labels, column) / sizes)[labels] for column in points.T)
-    return float(sum(np.square(error).sum() for error in errors))
+    tried = sorted({*range(1, min(counts[0], 4)), *counts})
+    rows, curves, samples = sample_rows(len(points), SILHOUETTE_ROWS, step.seed), Curves(), []
+    for k in progress.track("clustering", tried):
+        curves.append(("sse", k, squared_error(points, labels := label(k))))
+        samples.append(labels[rows])
+    scores = dict(zip(tried, silhouettes(points[rows], samples), strict=True))
+    curves += [("silhouette", k, score) for k, score in scores.items() if score is not None]
+    return max(counts, key=lambda k: scores[k] or 0.0), sorted(curves)
 
 
 METHODS = {

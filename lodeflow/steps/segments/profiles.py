@@ -8,14 +8,16 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from lodeflow.cluster.arrays import NOISE, Ints
+from lodeflow.arrays import Ints
+from lodeflow.cluster import NOISE
 from lodeflow.config.features import FEATURES, Wording
-from lodeflow.learning.columns import as_numbers, as_words
+from lodeflow.learning.columns import as_floats, as_words
 from lodeflow.learning.preparation import Category, Number, Preparation
 from lodeflow.wording import percent
 
 NOTABLE, EXTREME = 0.4, 1.2  # standard deviations from the mean of all rows
 TRAITS_IN_A_NAME, TRAITS_DESCRIBED = 3, 4
+NAMING_SHARE = 0.25  # of a segment's pictures, from which their class is in its name
 
 
 class Trait(NamedTuple):
@@ -38,11 +40,14 @@ def describe(
     table: pl.DataFrame, preparation: Preparation, labels: Ints, shares: dict[str, str]
 ) -> dict[int, Profile]:
     """A profile for each label. `shares` has the category of each column of shares."""
-    traits: dict[int, list[Trait]] = {int(label): [] for label in np.unique(labels)}
+    order = np.argsort(labels.astype(np.int16), kind="stable")
+    kinds, starts = np.unique(labels[order], return_index=True)
+    members = dict(zip(kinds.tolist(), np.split(order, starts[1:]), strict=True))
+    traits: dict[int, list[Trait]] = {label: [] for label in members}
     for feature in preparation.features:
         column = table[feature.name]
         if isinstance(feature, Number):
-            found = _of_number(feature, column, labels, shares.get(feature.name))
+            found = _of_number(feature, column, members, shares.get(feature.name))
         else:
             found = _of_category(feature, column, labels)
         for label, trait in found:
@@ -58,8 +63,24 @@ def describe(
     }
 
 
+def by_class(profiles: dict[int, Profile], classes: pl.Series, labels: Ints) -> dict[int, Profile]:
+    """One number of an embedding means nothing, so its segments go by their pictures' classes."""
+    pictures = pl.DataFrame({"label": labels, "class": classes.cast(pl.String)})
+    names, descriptions = {}, {}
+    for label in profiles:
+        own = pictures.filter(label=label)["class"]
+        counts = own.drop_nulls().value_counts().sort("count", "class", descending=[True, False])
+        shares = {name: count / len(own) for name, count in counts.head(TRAITS_IN_A_NAME).rows()}
+        common = [name for name, share in shares.items() if share >= NAMING_SHARE]
+        names[label] = "outliers" if label == NOISE else " and ".join(common) or "look-alikes"
+        phrases = [f"{name} ({percent(share)})" for name, share in shares.items()]
+        descriptions[label] = ", ".join(phrases) or "pictures with no class"
+    names = _numbered(names)
+    return {k: Profile(names[k], descriptions[k], own.traits) for k, own in profiles.items()}
+
+
 def _of_number(
-    feature: Number, column: pl.Series, labels: Ints, category: str | None
+    feature: Number, column: pl.Series, members: dict[int, Ints], category: str | None
 ) -> Iterator[tuple[int, Trait]]:
     name = feature.name
     plain = name.replace("_", " ")
@@ -68,10 +89,9 @@ def _of_number(
         wording = Wording("", f"little {category}", f"much {category}")
     elif is_day := column.dtype in (pl.Date, pl.Datetime):
         wording = Wording("", f"early {plain}", f"late {plain}")
-    values = as_numbers(column).fill_null(feature.median)
-    rows = pl.DataFrame({"label": labels, "value": values, "score": feature.encode(column)[:, 0]})
-    for (label,), own in rows.partition_by("label", as_dict=True).items():
-        typical, difference = np.median(own["value"].to_numpy()), own["score"].to_numpy().mean()
+    values, scores = np.nan_to_num(as_floats(column), nan=feature.median), feature.encode(column)
+    for label, rows in members.items():
+        typical, difference = np.median(values[rows]), scores[rows, 0].mean()
         if category:
             phrase = f"{percent(typical)} on {category}"
         elif is_day:
@@ -124,6 +144,10 @@ def _names(traits: dict[int, list[Trait]]) -> dict[int, str]:
     for style in styles:
         uses = Counter(names.values())
         names |= {k: name(own, *style) for k, own in traits.items() if uses[names[k]] > 1}
+    return _numbered(names)
+
+
+def _numbered(names: dict[int, str]) -> dict[int, str]:
     seen: Counter[str] = Counter()
     for label, text in names.items():
         seen[text] += 1

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from lodeflow.cluster.arrays import NOISE
+from lodeflow.cluster import NOISE
 from lodeflow.wording import counted, listed, percent
 
 SEGMENTS_DESCRIBED = 10

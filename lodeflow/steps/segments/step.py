@@ -7,10 +7,10 @@ import polars as pl
 import safetensors.numpy
 
 from lodeflow import resources, threads
-from lodeflow.cluster.arrays import NOISE, Floats, Ints
+from lodeflow.arrays import Floats, Ints, for_kernels
+from lodeflow.cluster import NOISE
 from lodeflow.cluster.duplicates import distinct_rows
 from lodeflow.cluster.models import MODELS, Mixture
-from lodeflow.cluster.validation import for_kernels
 from lodeflow.config.segments import MOST_SEGMENTS, SegmentsStep
 from lodeflow.errors import ConfigError, InputError, TooLittleDataError
 from lodeflow.learning.preparation import Preparation
@@ -18,7 +18,7 @@ from lodeflow.steps.entities import Entities, default_features, named_columns, r
 from lodeflow.steps.job import Job
 from lodeflow.steps.segments import assessment, identity, report, tables
 from lodeflow.steps.segments.methods import cluster
-from lodeflow.steps.segments.profiles import describe
+from lodeflow.steps.segments.profiles import by_class, describe
 from lodeflow.store.database import Database
 from lodeflow.store.records import Summary
 from lodeflow.store.result import Result
@@ -48,6 +48,8 @@ def run(job: Job[SegmentsStep]) -> Result:
     profiles = describe(
         rows.table, preparation, labels, job.input.manifest.details.get("shares", {})
     )
+    if default_features(job.input) and not step.features:
+        profiles = by_class(profiles, rows.table["label"], labels)
     names = [profile.name for label, profile in profiles.items() if label != NOISE]
     found = identity.Found(rows.ids, rows.table, preparation, points, labels, names)
     ids, unused_id = identity.stable_ids(found, job.earlier)

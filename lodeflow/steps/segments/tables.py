@@ -3,7 +3,8 @@
 import numpy as np
 import polars as pl
 
-from lodeflow.cluster.arrays import NOISE, Floats, Ints
+from lodeflow.arrays import Floats, Ints
+from lodeflow.cluster import NOISE
 from lodeflow.learning.columns import as_numbers
 from lodeflow.steps.segments.profiles import Profile
 

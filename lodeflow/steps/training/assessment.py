@@ -7,10 +7,11 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from lodeflow.arrays import Floats
 from lodeflow.learning import baselines, curves, splitting
-from lodeflow.learning.arrays import Floats, Points, Predict
+from lodeflow.learning.arrays import Points, Predict
 from lodeflow.learning.columns import as_numbers
-from lodeflow.learning.comparison import bootstrap_gain
+from lodeflow.learning.comparison import verdict
 from lodeflow.learning.metrics import METRICS, Answers, choose_threshold, measure
 from lodeflow.learning.target import Target
 from lodeflow.steps.training.family import Examples, Lesson, Predictor, in_pieces
@@ -136,9 +137,9 @@ def doubt(model: Contender, others: list[Contender], metric_name: str) -> str | 
     A tie with a simpler model is common, and no reason to distrust the scores.
     """
     metric, chance, best = METRICS[metric_name], others[0], best_of(others, metric_name)
-    if bootstrap_gain(metric, model.test, chance.test).low <= 0:
+    if verdict(metric, model.test, chance.test) <= 0:
         rival, how = chance, "not significantly better"
-    elif bootstrap_gain(metric, model.test, best.test).high < 0:
+    elif verdict(metric, model.test, best.test) < 0:
         rival, how = best, "significantly worse"
     else:
         return None

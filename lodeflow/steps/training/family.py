@@ -16,7 +16,8 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel
 
-from lodeflow.learning.arrays import Floats, Ints, Keys, Points, Predict, Truth
+from lodeflow.arrays import Floats, Ints
+from lodeflow.learning.arrays import Keys, Points, Predict, Truth
 from lodeflow.learning.drift import Histogram
 from lodeflow.learning.preparation import Preparation
 from lodeflow.learning.target import Target

@@ -104,9 +104,12 @@ def read_labelled(version: Version, step: ModelStep) -> Labelled:
             another := next(splits, None)
         ):
             split_by, split = another
+    has_own_validation = divider and splitting.names_validation(table[divider])
+    if not has_own_validation and splitting.shortage(split, truth, target):
+        split = splitting.redealt(split, groups, truth)
     if lack := splitting.shortage(split, truth, target):
         raise TooLittleDataError(f"{lack}. Load more data.")
-    if not (divider and splitting.names_validation(table[divider])):
+    if not has_own_validation:
         split = splitting.thrifty(split, groups, truth, target)
     reasons = {name: "the target", id_name: "the id", owner: "the id", divider: "the split"}
     reserved = {column: why for column, why in reasons.items() if column}

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from lodeflow.arrays import Ints
 from lodeflow.config.features import FEATURES
-from lodeflow.learning.arrays import Ints, Truth
+from lodeflow.learning.arrays import Truth
 from lodeflow.learning.explanation import contributions
 from lodeflow.learning.metrics import Answers
 from lodeflow.learning.target import Target

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from lodeflow import progress, resources, threads
+from lodeflow.arrays import Bools
 from lodeflow.config.models import ModelStep
 from lodeflow.errors import ConfigError
-from lodeflow.learning.arrays import Flags
 from lodeflow.learning.drift import Histogram
 from lodeflow.learning.explanation import giveaways, permutation_importance
 from lodeflow.learning.metrics import METRICS, Answers, choose_metric
@@ -111,7 +111,7 @@ def _require_memory(labelled: Labelled, preparation: Preparation | None) -> None
     )
 
 
-def _examples(labelled: Labelled, chosen: Flags, preparation: Preparation | None) -> Examples:
+def _examples(labelled: Labelled, chosen: Bools, preparation: Preparation | None) -> Examples:
     rows = labelled.table.filter(chosen)
     points = points_of(rows, preparation)
     rows = rows.with_columns(labelled.entities.filter(chosen))
@@ -129,6 +129,8 @@ def _explain(card: Card, lesson: Lesson, predictor: Predictor, answers: Answers)
     card.influential = by_influence["feature"].to_list()
     card.typical = training.points.mean(axis=0, dtype=float).tolist()
     sample = training.rows.head(choosing.ROWS_TO_PREPARE_ON)
+    if card.churn:  # lifetime totals grow from one cut-off to the next, which is no news
+        sample = sample.filter(pl.col("as_of") == pl.col("as_of").max())
     card.histograms = [Histogram.fit(f, sample[f.name]) for f in lesson.preparation.features]
     card.giveaways = leaks = giveaways(training.points, training.truth, blocks)
     if leaks:

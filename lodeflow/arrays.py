@@ -1,12 +1,16 @@
-"""What the clustering functions ask of their input."""
+"""Names for arrays, and what the kernels ask of them."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lodeflow.cluster.arrays import Floats
 from lodeflow.errors import InputError
+
+Bools = NDArray[np.bool_]
+Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
+Ints = NDArray[np.int64]
 
 LARGEST_VALUE = 1e140  # squared distances must not overflow
 
