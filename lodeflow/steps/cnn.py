@@ -45,7 +45,7 @@ def load(model: Stored, inputs: Mapping[str, Version]) -> Predictor:
 
 def _require_ids(table: Version) -> None:
     """Without ids rows go by their number, which a history could mistake for one."""
-    if "entity" in table.manifest.tables[table.manifest.main_table].columns:
+    if "entity" in table.columns:
         return
     rows = table.frame()
     if not (id_column(table, rows) or shared_id_column(rows)):

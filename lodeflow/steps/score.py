@@ -56,8 +56,7 @@ def run(job: Job[ScoreStep]) -> Result:
     name = trained.manifest.name
     warnings = [f'The model "{name}" has a warning. {warning}' for warning in card.warnings]
     notes = [f"Left out {counted(left_out, 'customer')} who had left already."] if left_out else []
-    source = job.input.manifest
-    if card.churn and "recency_days" not in source.tables[source.main_table].columns:
+    if card.churn and "recency_days" not in job.input.columns:
         warnings.append(
             "The input has no recency_days, so customers who left long ago are scored too."
         )

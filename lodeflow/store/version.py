@@ -43,6 +43,11 @@ class Version:
         stored = (file for table in self.manifest.tables.values() for file in table.files)
         return sum((self.root / file).stat().st_size for file in stored)
 
+    @property
+    def columns(self) -> dict[str, str]:
+        """Those of its main table, with their types."""
+        return self.manifest.tables[self.manifest.main_table].columns
+
     def row_count(self, table: str | None = None) -> int:
         from pyarrow.parquet import read_metadata
 

@@ -19,7 +19,6 @@ from lodeflow.steps.job import Job
 from lodeflow.steps.segments import assessment, identity, report, tables
 from lodeflow.steps.segments.methods import cluster
 from lodeflow.steps.segments.profiles import by_class, describe
-from lodeflow.store.database import Database
 from lodeflow.store.records import Summary
 from lodeflow.store.result import Result
 from lodeflow.store.version import Version
@@ -128,9 +127,7 @@ def assign(trained: Version, source: Version) -> Result:
 
 def _require_memory(source: Version, width: int = 0) -> None:
     """Clustering holds every row. `width` is that of the prepared points, once it is known."""
-    with Database() as database:
-        ((rows,),) = database.rows(f"SELECT count(*) FROM ({source.sql()})")
-    cells = len(source.manifest.tables[source.manifest.main_table].columns) + width
+    rows, cells = source.row_count(), len(source.columns) + width
     resources.require_memory(
         rows * (BYTES_PER_ROW + BYTES_PER_CELL * cells),
         f"Segmenting {counted(rows, _noun(source))}",
@@ -165,8 +162,8 @@ def _counts(points: Floats, job: Job[SegmentsStep]) -> Sequence[int]:
                 f"k is {step.k}, but only {distinct:,} rows differ from each other."
             )
         return [step.k]
-    columns = job.input.manifest.tables[job.input.manifest.main_table].columns
-    least, most = CUSTOMER_COUNTS if set(CUSTOMER_FEATURES) & set(columns) else OTHER_COUNTS
+    are_customers = not set(CUSTOMER_FEATURES).isdisjoint(job.input.columns)
+    least, most = CUSTOMER_COUNTS if are_customers else OTHER_COUNTS
     most = step.max_k or max(most, step.min_k or 0)
     least = step.min_k or min(least, most)
     return range(min(least, distinct), min(most, distinct) + 1)

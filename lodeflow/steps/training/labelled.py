@@ -18,7 +18,6 @@ from lodeflow.learning.splitting import Split
 from lodeflow.learning.target import Target, is_labelled
 from lodeflow.steps.entities import column_named, id_column, shared_id_column
 from lodeflow.steps.training.family import Churn
-from lodeflow.store.database import Database
 from lodeflow.store.store import Store
 from lodeflow.store.version import Version
 from lodeflow.wording import counted
@@ -132,7 +131,7 @@ def read_labelled(version: Version, step: ModelStep) -> Labelled:
 def churn_of(version: Version, target: str) -> Churn | None:
     """What churn means, if the target is a `features` step's label, perhaps by way of SQL."""
     manifest = version.manifest
-    if target != "churn" or "as_of" not in manifest.tables[manifest.main_table].columns:
+    if target != "churn" or "as_of" not in version.columns:
         return None
     if manifest.kind == "features" and (label := manifest.parameters["label"]):
         days = parse_duration(label["churn"]) / timedelta(days=1)
@@ -142,13 +141,10 @@ def churn_of(version: Version, target: str) -> Churn | None:
 
 
 def _read(version: Version) -> pl.DataFrame:
-    manifest = version.manifest
-    with Database() as database:
-        ((rows,),) = database.rows(f"SELECT count(*) FROM ({version.sql()})")
-    if not rows:
+    if not (rows := version.row_count()):
         raise TooLittleDataError("The input has no rows.")
     resources.require_memory(
-        rows * (len(manifest.tables[manifest.main_table].columns) + 4) * BYTES_A_CELL,
+        rows * (len(version.columns) + 4) * BYTES_A_CELL,
         f"Training on {counted(rows, 'row')}",
         "Train on a sample, made by a sql step.",
     )
