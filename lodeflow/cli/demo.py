@@ -9,6 +9,7 @@ from pathlib import Path
 from lodeflow.config.location import FILE_NAME
 from lodeflow.config.models import has_nn_extra
 from lodeflow.errors import ConfigError
+from lodeflow.store.store import Store
 
 INBOX = "data/inbox/complete-journey"
 DATA_FILES = ("transactions.parquet", "products.parquet")
@@ -23,7 +24,7 @@ def write_demo(folder: Path) -> None:
     config, inbox = folder / FILE_NAME, folder / INBOX
     present = config.read_text("utf-8", errors="replace") if config.exists() else None
     if present is None:
-        is_anothers = (folder / "data/state.json").exists() and not inbox.exists()
+        is_anothers = Store.of_project(folder).state_path.exists() and not inbox.exists()
     else:
         is_anothers = not present.startswith(with_cnn.splitlines()[0])
     if is_anothers:

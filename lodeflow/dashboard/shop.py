@@ -8,6 +8,7 @@ from lodeflow.config.location import FILE_NAME
 from lodeflow.errors import LodeflowError
 from lodeflow.plots.pipeline import Standing, standings
 from lodeflow.plots.results import Results
+from lodeflow.store.store import Store
 
 SECONDS_BETWEEN_LOOKS = 30  # at the inbox, for new files
 Stamp = tuple[tuple[int, int] | None, ...]
@@ -15,7 +16,7 @@ Stamp = tuple[tuple[int, int] | None, ...]
 
 def stamp(folder: Path) -> Stamp:
     """Changes with each publication, and each edit of the settings."""
-    paths = (folder / "data/state.json", folder / FILE_NAME)
+    paths = (Store.of_project(folder).state_path, folder / FILE_NAME)
     return tuple((p.stat().st_ino, p.stat().st_mtime_ns) if p.exists() else None for p in paths)
 
 

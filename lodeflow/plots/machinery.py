@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from lodeflow.learning.arrays import Floats
+from lodeflow.arrays import Floats
 from lodeflow.plots import names, style
 from lodeflow.plots.models import class_name, overview, rows_of
 from lodeflow.plots.results import StepResult

@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 import numpy as np
 import polars as pl
 
-from lodeflow.cluster.arrays import NOISE
-from lodeflow.learning.arrays import Floats
+from lodeflow.arrays import Floats
+from lodeflow.cluster import NOISE
 from lodeflow.learning.columns import as_numbers
 from lodeflow.learning.preparation import Number, Preparation
 from lodeflow.plots import charts, names, style

@@ -10,8 +10,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import plotly.graph_objects as go
 
+from lodeflow.arrays import Floats
 from lodeflow.errors import LodeflowError
-from lodeflow.learning.arrays import Floats
 
 Figure: TypeAlias = go.Figure
 Part = dict[str, Any]  # a trace, shape or annotation, as Plotly's JSON has it

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from lodeflow.cluster.arrays import NOISE
+from lodeflow.cluster import NOISE
 from lodeflow.plots import names
 from lodeflow.plots.results import StepResult
 from lodeflow.plots.segments import titles
