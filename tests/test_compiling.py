@@ -1,6 +1,14 @@
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
+from unittest.mock import MagicMock
+
+import numpy as np
+import pytest
+
+from lodeflow import rehearsal, threads
+from lodeflow.compiling import allocating, empty, zeros
 
 KERNEL = """
 from typing import NamedTuple
@@ -33,3 +41,44 @@ def test_a_kernel_compiles_once_says_so_and_survives_an_upgrade(tmp_path):
     assert [says_it_compiles(), says_it_compiles()] == [True, False]
     (tmp_path / "lodeflow_trial.py").write_text(KERNEL.format(name="Crate"))
     assert says_it_compiles()
+
+
+def test_a_run_that_compiles_has_its_later_steps_rehearsed_from_the_last(monkeypatch):
+    monkeypatch.setattr("subprocess.Popen", start := MagicMock())
+    kinds = ["transactions", "rules", "features", "segments", "rules", "svm"]
+    steps = [SimpleNamespace(kind=kind, method="dbscan") for kind in kinds]
+    with threads.at_most(2):
+        with rehearsal.standing_by(steps):
+            start.assert_not_called()
+        rehearsal.begin()
+        with rehearsal.standing_by(steps[:3]):
+            rehearsal.begin()
+        start.assert_not_called()
+        with rehearsal.standing_by(steps):
+            rehearsal.begin()
+            rehearsal.begin()
+    assert [call.args[0][-3:] for call in start.call_args_list] == [
+        ["lodeflow.rehearsal", "svm", "dbscan"]
+    ]
+    start.return_value.kill.assert_called_once()
+
+
+@pytest.mark.parametrize("name", rehearsal.REHEARSALS)
+def test_each_rehearsal_gives_a_result(name):
+    assert rehearsal.REHEARSALS[name]() is not None
+
+
+@allocating
+def _table(rows, columns):
+    table, marks = zeros((rows, columns), np.int32), empty(rows, np.bool_)
+    for row in range(rows):
+        table[row, -1], marks[-1 - row] = 2.9 * row, row == 0
+    table[np.uint32(0), np.uint64(1)] = table[-1, np.int32(-1)] + marks[rows - 1]
+    return table, marks
+
+
+def test_kernels_allocate_and_index_as_python_does():
+    for compiled, plain in zip(_table(3, 4), _table.py_func(3, 4), strict=True):
+        np.testing.assert_array_equal(compiled, plain, strict=True)
+    with pytest.raises(MemoryError):
+        _table(2**30, 2**30)

@@ -16,6 +16,7 @@ from numba.core.caching import FunctionCache
 from numba.core.runtime.nrt import rtsys
 from xxhash import xxh32_hexdigest
 
+from lodeflow import rehearsal
 from lodeflow.compiling.pipeline import KernelCompiler
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -49,6 +50,8 @@ class _Announcer(event.Listener):
         if self.words and compilation.data["dispatcher"].__module__.startswith("lodeflow"):
             words, self.words = self.words, None
             print(words, file=sys.stderr)
+            if words == ONCE:
+                rehearsal.begin()
 
     def on_end(self, compilation: Any) -> None:
         pass

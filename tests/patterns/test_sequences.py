@@ -1,4 +1,6 @@
 from datetime import date, datetime, timedelta
+from functools import partial
+from unittest.mock import patch
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -6,6 +8,7 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
 
 import lodeflow as lf
 from tests.naive import patterns as naive
@@ -22,6 +25,10 @@ def mine(events, **options):
     return counts(lf.sequential_patterns(frame, entity="who", time="when", item="what", **options))
 
 
+def without_bitmaps():
+    return patch("lodeflow.patterns.bitmaps.WORDS_PER_EVENT", 0)
+
+
 def counts(table):
     found = {}
     for pattern, length, size, count, _ in table.rows():
@@ -35,7 +42,7 @@ def pattern(text):
     return tuple(tuple(element) for element in text.split())
 
 
-@settings(max_examples=500)
+@settings(max_examples=350)
 @given(
     some_events,
     st.fixed_dictionaries(
@@ -48,7 +55,33 @@ def pattern(text):
     ),
 )
 def test_patterns_equal_brute_force(events, options):
-    assert mine(events, **options) == naive.sequences(events, **options)
+    expected = naive.sequences(events, **options)
+    assert mine(events, **options) == expected
+    if not options.get("window"):
+        with without_bitmaps():
+            assert mine(events, **options) == expected
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"max_length": 3},
+        {"max_length": 3, "min_gap": 40},
+        {"max_gap": 2, "max_size": 2},
+        {"max_gap": 90, "min_gap": 80, "max_length": 3, "taxonomy": {0: 100, 1: 100}},
+        {"max_gap": 1, "max_length": 3, "method": "levelwise"},
+    ],
+)
+def test_bitmaps_agree_with_scans_on_histories_of_many_words(options):
+    draw = np.random.default_rng(0)
+    who, when, what = draw.integers(0, [[9], [400], [60]], (3, 2500)) * draw.random((3, 2500))
+    events = pl.DataFrame({"entity": who, "time": when, "item": what}).cast(pl.Int64)
+    columns = {name: name for name in events.columns}
+    mined = partial(lf.sequential_patterns, events, **columns, min_count=5, assess=True, **options)
+    found = mined()
+    assert found["length"].max() >= 3
+    with without_bitmaps():
+        assert_frame_equal(found, mined())
 
 
 @given(st.lists(st.lists(st.integers(0, 3), max_size=7), max_size=5), st.integers(0, 2))
