@@ -1,7 +1,9 @@
 """Run the named suites, as in `make benchmark SUITES="rules kmeans"`, or `all`."""
 
+import compileall
 import sys
 from importlib import import_module
+from pathlib import Path
 from pkgutil import iter_modules
 
 import benchmarks
@@ -25,5 +27,7 @@ if __name__ == "__main__":
     names = list(SUITES) if sys.argv[1:] == ["all"] else sys.argv[1:] or ["itemsets", "sequences"]
     if unknown := set(names) - set(SUITES):
         sys.exit(f"No suite {', '.join(unknown)}. Choose from: {', '.join(SUITES)}.")
+    for package in ("lodeflow", "flows", "tasks"):  # as pip has done for the peers
+        compileall.compile_dir(Path(__file__).parents[1] / package, quiet=1)
     if missed := [name for name in names if SUITES[name]() is False]:
         sys.exit(f"\nResults differ, or a case is too slow, in: {', '.join(missed)}.")

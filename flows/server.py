@@ -8,7 +8,7 @@ import os
 import socket
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -42,9 +42,7 @@ def is_lasting() -> bool:
 
 
 @contextmanager
-def prefect_api(
-    *, lasting: bool = False, port: int | None = None, meanwhile: Callable[[], None] | None = None
-) -> Iterator[None]:
+def prefect_api(*, lasting: bool = False, port: int | None = None) -> Iterator[None]:
     """Make sure that flows inside the block have a server; a `lasting` one has a UI too."""
     if url := get_current_settings().api.url:
         with get_client(sync_client=True) as client:
@@ -55,7 +53,7 @@ def prefect_api(
                 )
         yield
         return
-    with embedded_server(lasting, port, meanwhile) as url, ExitStack() as stack:
+    with embedded_server(lasting=lasting, port=port) as url, ExitStack() as stack:
         ui = url.removesuffix("/api")
         stack.enter_context(temporary_settings({PREFECT_API_URL: url, PREFECT_UI_URL: ui}))
         if not lasting:
@@ -68,13 +66,8 @@ def prefect_api(
 
 
 @contextmanager
-def embedded_server(
-    lasting: bool = False, port: int | None = None, meanwhile: Callable[[], None] | None = None
-) -> Iterator[str]:
-    """Serve on loopback, from the database in Prefect's home. Yields the API's URL.
-
-    The start takes seconds, in which `meanwhile` is called.
-    """
+def embedded_server(*, lasting: bool = False, port: int | None = None) -> Iterator[str]:
+    """Serve on loopback, from the database in Prefect's home. Yields the API's URL."""
     home = Path(get_current_settings().home)
     home.mkdir(parents=True, exist_ok=True)
     for name in ("NO_PROXY", "no_proxy"):
@@ -107,8 +100,6 @@ def embedded_server(
                 start_new_session=True,  # so that it lives to record a run that Ctrl-C ends
             )
         try:
-            if meanwhile:
-                meanwhile()
             try:
                 # The socket listens already, so this waits until the server is ready or dead.
                 httpx.get(f"{url}/health", timeout=START_SECONDS).raise_for_status()

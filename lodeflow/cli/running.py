@@ -55,9 +55,10 @@ def _with_prefect(project: Project) -> Report:
     request = project.request
     flows = {"ingest": pipeline.ingest, "score": pipeline.score}
     flow = flows[request.only] if request.only else partial(pipeline.pipeline, as_of=request.as_of)
-    with ExitStack() as stack:
+    with threads.helpers(1) as aside, ExitStack() as stack:
+        aside.submit(_load_code, project)  # while the server starts, and the sources load
         with alerting(project, _warn):  # the flow sees to its own failures
-            stack.enter_context(prefect_api(meanwhile=partial(_load_code, project)))
+            stack.enter_context(prefect_api())
         with leaving_on_ctrl_c(_say_farewell):
             return flow(str(project.folder), list(request.steps), skip_checks=request.skip_checks)
 

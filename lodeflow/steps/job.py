@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from threading import Lock
@@ -47,6 +48,7 @@ class Job(Generic[S]):
         return result
 
 
+@cache
 def code_of(kind: str) -> ModuleType:
     """Imported on demand, so that a run pays only for the libraries that it uses."""
     with _importing:

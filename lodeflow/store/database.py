@@ -1,6 +1,7 @@
 """The one gateway to DuckDB."""
 
 import copy
+import os
 import re
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
@@ -187,6 +188,21 @@ class Database:
                     writer.write_batch(batch)
                     rows += len(batch)
         return rows
+
+
+def for_a_glance() -> Database:
+    """A session for reading a few rows, or only their types. A new DuckDB would cost far more."""
+    return _shared(os.getpid()).session()
+
+
+@cache
+def _shared(_process: int) -> Database:
+    """It outlives runs and their limits, so it holds nothing, and has no threads of its own."""
+    database = Database()
+    database.execute(
+        "SET threads = 1; SET temp_directory = ''; SET enable_external_file_cache = false"
+    )
+    return database
 
 
 def _with_duckdbs_errors(batches: "pa.RecordBatchReader") -> Iterator["pa.RecordBatch"]:

@@ -13,7 +13,7 @@ from lodeflow.config.location import DATA
 from lodeflow.config.sources import Source
 from lodeflow.config.steps import Node
 from lodeflow.store import documents, files, shared
-from lodeflow.store.database import Database
+from lodeflow.store.database import for_a_glance
 from lodeflow.store.records import (
     Manifest,
     RunRecord,
@@ -178,7 +178,7 @@ class Store:
                     with path.open("wb") as file:
                         table.write_parquet(file, compression="snappy")
                 drafted[name] = StoredTable(columns={}, files=[self._id(path)])
-        with Database() as database:
+        with for_a_glance() as database:
             columns = {
                 name: database.columns(table_sql(self.root, drafted, name)) for name in drafted
             }

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lodeflow.store.database import Database, identifier, parquet_scan
+from lodeflow.store.database import Database, for_a_glance, identifier, parquet_scan
 from lodeflow.store.records import Manifest, StoredTable, VersionId, is_source
 
 if TYPE_CHECKING:
     import polars as pl
+
+SMALL_BYTES = 1_000_000
 
 
 def table_sql(root: Path, tables: dict[str, StoredTable], name: str) -> str:
@@ -62,7 +64,8 @@ class Version:
         return table_sql(self.root, self.manifest.tables, table or self.manifest.main_table)
 
     def frame(self, table: str | None = None) -> "pl.DataFrame":
-        with Database() as database:
+        is_small = not self.is_source and self.size < SMALL_BYTES
+        with for_a_glance() if is_small else Database() as database:
             return database.frame(self.sql(table))
 
     def read_bytes(self, file: str) -> bytes:
