@@ -1,12 +1,16 @@
 """Fitting new files in with those that a source holds, so that no line counts twice or is lost."""
 
+from collections import defaultdict
 from collections.abc import Iterable
+from operator import attrgetter
 from pathlib import Path
-from typing import Any
+
+from more_itertools import map_reduce, partition
 
 from lodeflow.config.sources import ItemSource, TransactionSource
 from lodeflow.ingest import basket_ids
 from lodeflow.ingest.casting import owner_of
+from lodeflow.ingest.overlaps import overlaps
 from lodeflow.ingest.staging import Part
 from lodeflow.store import files
 from lodeflow.store.database import Database, parquet_scan, script
@@ -34,18 +38,13 @@ class Entry(Record):
     def rows_kept(self) -> int:
         return self.rows_live - self.rows_duplicate
 
-    def may_share_ids(self, other: "Entry") -> bool:
-        ours, theirs = self.part, other.part
-        return _overlap((ours.first_id, ours.last_id), (theirs.first_id, theirs.last_id))
 
-    def may_share_lines(self, other: "Entry") -> bool:
-        ours, theirs = self.part, other.part
-        times = (ours.first_time, ours.last_time), (theirs.first_time, theirs.last_time)
-        return self.may_share_ids(other) and (ours.first_time is None or _overlap(*times))
-
-
-def _overlap(ours: tuple[Any, Any], theirs: tuple[Any, Any]) -> bool:
-    return None not in (*ours, *theirs) and ours[0] <= theirs[1] and theirs[0] <= ours[1]
+def _overlapping(
+    ours: list[Entry], theirs: list[Entry], *, in_time: bool = False, least: int = 1
+) -> list[Entry]:
+    """Those of `ours` that overlap at least so many of `theirs`."""
+    counts = overlaps([e.part for e in ours], [e.part for e in theirs], in_time=in_time)
+    return [entry for entry, count in zip(ours, counts, strict=True) if count >= least]
 
 
 class Merger:
@@ -62,36 +61,32 @@ class Merger:
         """Add the `new` entries, in order, to those that are `held`."""
         entries = [entry.model_copy() for entry in held]
         lines_before = sum(entry.rows_live for entry in [*held, *new])
+        by_name = defaultdict(list, map_reduce(entries, attrgetter("name")))
         for entry in new:
-            entries = [*self._make_way(entries, entry), entry]
+            by_name[entry.name] = [*self._make_way(by_name[entry.name], entry), entry]
+        staying = {id(entry) for contents in by_name.values() for entry in contents}
+        held, new = ([e for e in some if id(e) in staying] for some in (entries, new))
+        entries = held + new
         if not self._source.columns:
             return _without_identical_files(entries)
-        arrived = [entry for entry in entries if any(entry is other for other in new)]
-        self._check_baskets(entries, arrived)
+        self._check_baskets(entries, new)
         # Where lines have gone, their duplicates in other files count again.
         lines_went = after_removal or sum(entry.rows_live for entry in entries) < lines_before
-        is_fresh = [
-            any(entry is other for other in new) or (lines_went and entry.rows_duplicate > 0)
-            for entry in entries
-        ]
-        self._drop_duplicates(
-            [entry for entry, fresh in zip(entries, is_fresh, strict=True) if not fresh],
-            [entry for entry, fresh in zip(entries, is_fresh, strict=True) if fresh],
-        )
+        settled, unsettled = partition(lambda e: lines_went and e.rows_duplicate > 0, held)
+        self._drop_duplicates(list(settled), [*unsettled, *new])
         return entries
 
-    def _make_way(self, entries: list[Entry], new: Entry) -> list[Entry]:
-        """Take from the earlier contents of a file what its new content replaces."""
-        earlier = [entry for entry in entries if entry.name == new.name]
+    def _make_way(self, earlier: list[Entry], new: Entry) -> list[Entry]:
+        """What stays of the earlier contents of a file, beside its new content."""
         if earlier and not self._source.columns:
             rows = sum(entry.rows_live for entry in earlier)
             self.notes.append(f"{new.name} has no ids, so it replaces its {rows:,} earlier rows.")
-            return [entry for entry in entries if entry.name != new.name]
-        if self._source.mirrors:
-            return [entry for entry in entries if entry.name != new.name]
+            return []
+        if not earlier or self._source.mirrors:
+            return []
         if self._source.kind == "transactions":
-            self._replace_baskets([entry for entry in earlier if entry.may_share_ids(new)], new)
-        return [entry for entry in entries if entry.name != new.name or entry.rows_live]
+            self._replace_baskets(_overlapping(earlier, [new]), new)
+        return [entry for entry in earlier if entry.rows_live]
 
     def _replace_baskets(self, earlier: list[Entry], new: Entry) -> None:
         if not earlier:
@@ -117,7 +112,7 @@ class Merger:
                 entry.live = entry.kept = self._rewrite(entry.live, stays)
 
     def _check_baskets(self, entries: list[Entry], arrived: list[Entry]) -> None:
-        related = [entry for entry in entries if any(map(entry.may_share_ids, arrived))]
+        related = _overlapping(entries, arrived)
         if not (self._checked and related and {"time", "customer"} & set(self._source.roles)):
             return
         is_new = "true"
@@ -130,11 +125,8 @@ class Merger:
     def _drop_duplicates(self, settled: list[Entry], fresh: list[Entry]) -> None:
         for entry in fresh:
             entry.kept, entry.rows_duplicate = entry.live, 0
-        settled = [e for e in settled if e.rows_kept and any(map(e.may_share_lines, fresh))]
-        rivals = settled + fresh
-        fresh = [
-            e for e in fresh if any(e is not other and e.may_share_lines(other) for other in rivals)
-        ]
+        settled = _overlapping([e for e in settled if e.rows_kept], fresh, in_time=True)
+        fresh = _overlapping(fresh, settled + fresh, in_time=True, least=2)  # one is itself
         if not fresh:
             return
         owner = owner_of(self._source)
