@@ -6,7 +6,7 @@ serial, and callers merge their results in a fixed order.
 
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
@@ -71,6 +71,18 @@ class _Inline(Executor):
 def helpers(count: int) -> Executor:
     """Threads that read or write beside the caller, or the caller itself if it has just one."""
     return ThreadPoolExecutor(count) if thread_count() > 1 else _Inline()
+
+
+def each_aside(function: Callable[[T], object], items: Iterable[T]) -> None:
+    """Call `function` on each item in turn, while the caller makes the next one."""
+    with helpers(1) as aside:
+        working = None
+        for item in items:
+            if working:
+                working.result()
+            working = aside.submit(function, item)
+        if working:
+            working.result()
 
 
 @contextmanager

@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future
 from pathlib import Path
 from typing import Self
 
@@ -65,14 +64,8 @@ def save(
         store_decimal_as_integer=True,
         store_schema=False,
     )
-    with writer, threads.helpers(1) as aside:
-        writing: Future[None] | None = None
-        for batch in batches:
-            if writing:
-                writing.result()
-            writing = aside.submit(lambda rows: writer.write_table(complete(rows)), batch)
-        if writing:
-            writing.result()
+    with writer:
+        threads.each_aside(lambda batch: writer.write_table(complete(batch)), batches)
 
 
 def _is_text(kind: pa.DataType) -> bool:

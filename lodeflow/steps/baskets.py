@@ -1,6 +1,8 @@
 """A source's lines summed to baskets, in memory that does not grow with the lines."""
 
+from collections.abc import Iterable
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from uuid import uuid4
 
@@ -12,7 +14,8 @@ from lodeflow.store.database import Database, literal, parquet_scan, script
 from lodeflow.store.version import Version
 
 ACTIVITY = "summing baskets"
-MOST_LINES_AT_ONCE = 2 * partitions.MOST_LINES
+MOST_LINES_AT_ONCE = 2_000_000
+DENSITY = 2  # so many lines are summed in the memory that mining needs for one
 
 
 def lines_before(lines: str, end: datetime | None) -> str:
@@ -30,32 +33,35 @@ def add_baskets(database: Database, source: Version, end: datetime | None, folde
     if count <= min(MOST_LINES_AT_ONCE, partitions.lines_in_memory()):
         database.execute(f"CREATE TABLE baskets AS {_baskets(lines)}")
         return
-    size = partitions.part_size(count)
+    size = DENSITY * partitions.part_size(count)
     sums = _summed([lines_before(q, end) for q in slices(source, size, database)], size, folder)
     database.execute(script("features/straddlers", sums=sums))
     ((count,),) = database.rows("SELECT sum(lines) FROM straddlers")
     if count:
-        straddling = "basket IN (SELECT basket FROM straddlers)"
+        count = -(-count // size)
         parted = (
             "SELECT basket, customer, occurred_at, item, quantity, amount, "
-            f"hash(basket) % {-(-count // size)} AS part FROM ({lines}) WHERE {straddling}"
+            f"hash(basket) % {count} AS part FROM ({lines}) SEMI JOIN straddlers USING (basket)"
         )
-        parts = partitions.cut(database, parted, -(-count // size), folder / "lines").values()
-        again = _summed([f"FROM {parquet_scan(part.paths)}" for part in parts], size, folder)
+        again = _summed(
+            partitions.cut(database, parted, count, folder / "lines").values(), size, folder
+        )
         sums += f" ANTI JOIN straddlers USING (basket) UNION ALL FROM {again}"
     database.execute(f"CREATE VIEW baskets AS FROM {sums}")
 
 
-def _summed(queries: list[str], size: int, folder: Path) -> str:
-    """A scan with a file of baskets for each query, which gives about `size` lines."""
-    pieces = [(query, folder) for query in queries]
-    side_by_side = partitions.lines_in_memory() // size
-    return parquet_scan(spread(_save, pieces, activity=ACTIVITY, side_by_side=side_by_side))
+def _summed(pieces: Iterable[str | partitions.Part], size: int, folder: Path) -> str:
+    """A scan with a file of baskets for each query or part, which has about `size` lines."""
+    fitting = DENSITY * partitions.lines_in_memory() // size
+    paths = spread(partial(_save, folder), pieces, activity=ACTIVITY, side_by_side=fitting)
+    return parquet_scan(paths)
 
 
-def _save(piece: tuple[str, Path]) -> Path:
-    lines, folder = piece
+def _save(folder: Path, lines: str | partitions.Part) -> Path:
     with Database() as database:
+        if isinstance(lines, partitions.Part):
+            database.register("part", lines.read())
+            lines = "FROM part"
         database.write(_baskets(lines), path := folder / uuid4().hex)
     return path
 

@@ -108,7 +108,7 @@ def _places(sizes: list[tuple[str | None, int]], most_whole: int) -> pl.DataFram
 
 def _read(part: Part) -> pl.DataFrame:
     resources.require_memory(BYTES_PER_LINE * part.lines, "A partition")
-    return _net(pl.read_parquet(part.paths, glob=False, hive_partitioning=False))
+    return _net(part.read())
 
 
 def _net(lines: pl.DataFrame) -> pl.DataFrame:

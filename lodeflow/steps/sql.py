@@ -1,6 +1,9 @@
 """The `sql` step: an analyst's query over the step's inputs, and over nothing else."""
 
 import re
+from pathlib import Path
+
+from pyarrow.parquet import ParquetWriter
 
 from lodeflow.config.sql import SqlStep
 from lodeflow.errors import ConfigError
@@ -27,9 +30,8 @@ def run(job: Job[SqlStep]) -> Result:
             types = database.columns(f"FROM (\n{query}\n)")
             spans = [identifier(name) for name, kind in types.items() if kind == "INTERVAL"]
             days = ", ".join(f"epoch({span}) / 86400 AS {span}" for span in spans)
-            rows = database.write_as_frame(
-                f"SELECT *{f' REPLACE ({days})' * bool(spans)} FROM (\n{query}\n){order}", path
-            )
+            query = f"SELECT *{f' REPLACE ({days})' * bool(spans)} FROM (\n{query}\n){order}"
+            rows = _save(database, query, path)
         except QueryError as error:
             raise ConfigError(
                 f"query: {error.cause}",
@@ -37,6 +39,16 @@ def run(job: Job[SqlStep]) -> Result:
             ) from None
     headline = f"{counted(rows, 'row')} of {counted(len(types), 'column')}"
     return Result({"rows": path}, Summary(headline=headline))
+
+
+def _save(database: Database, query: str, path: Path) -> int:
+    """Write the rows, and count them. DuckDB's own COPY would store a large sum as a float."""
+    rows = 0
+    with database.batches(query) as (schema, batches), ParquetWriter(path, schema) as writer:
+        for batch in batches:
+            writer.write_batch(batch)
+            rows += len(batch)
+    return rows
 
 
 def _expose_inputs(database: Database, job: Job[SqlStep]) -> None:

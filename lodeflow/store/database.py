@@ -176,19 +176,6 @@ class Database:
         """Save a query's rows as Parquet."""
         self.execute(f"COPY (\n{sql}\n) TO {literal(path)} (FORMAT parquet)", parameters)
 
-    def write_as_frame(self, sql: str, path: Path) -> int:
-        """Save any query's rows in the types that `frame` gives, and count them."""
-        from pyarrow.parquet import ParquetWriter
-
-        rows = 0
-        with _translated():
-            batches = _fit_for_polars(self._connection.sql(sql)).to_arrow_reader(ROW_GROUP)
-            with ParquetWriter(path, batches.schema) as writer:
-                for batch in _with_duckdbs_errors(batches):
-                    writer.write_batch(batch)
-                    rows += len(batch)
-        return rows
-
 
 def for_a_glance() -> Database:
     """A session for reading a few rows, or only their types. A new DuckDB would cost far more."""
