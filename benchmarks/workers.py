@@ -64,7 +64,7 @@ def compare(small: Path, large: Path) -> bool:
     for workers in (1, 2):
         executor = {"kind": "dask", "workers": workers}
         settings = Resources(threads=workers, memory_limit=scaling.MEMORY_LIMIT, executor=executor)
-        with local_cluster(settings) as address, Client(address) as client:
+        with local_cluster(settings) as cluster, Client(cluster) as client:
             for name in MINERS:
                 for folder in (small, large):
                     found[name, workers] = client.submit(_mine, folder, name, settings).result()

@@ -16,7 +16,7 @@ from lodeflow.errors import ConfigError, LodeflowError
 from lodeflow.store import files
 
 if TYPE_CHECKING:
-    from distributed import Client
+    from distributed import Client, LocalCluster
 
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 60
@@ -49,11 +49,16 @@ def task_runner(settings: Resources, scratch: Path) -> Iterator[TaskRunner[Any]]
 
     progress.listener().begin(STARTING)
     with ExitStack() as stack:
-        address = settings.executor.address or stack.enter_context(local_cluster(settings))
-        with _connected(address) as client:
+        address, security = settings.executor.address, None
+        if not address:
+            cluster = stack.enter_context(local_cluster(settings))
+            address, security = cluster.scheduler_address, cluster.security
+        with _connected(address, security) as client:
             check_workers(client, settings.executor, scratch)
         progress.listener().end(STARTING, "done")
-        yield stack.enter_context(DaskTaskRunner(address=address))
+        yield stack.enter_context(
+            DaskTaskRunner(address=address, client_kwargs={"security": security})
+        )
 
 
 def explained(error: BaseException) -> BaseException:
@@ -105,11 +110,13 @@ def check_workers(client: "Client", executor: Executor, scratch: Path) -> None:
 
 
 @contextmanager
-def _connected(address: str) -> Iterator["Client"]:
+def _connected(address: str, security: Any) -> Iterator["Client"]:
     from distributed import Client
 
     try:
-        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+        client = Client(  # type: ignore[no-untyped-call]
+            address, timeout=CONNECT_SECONDS, set_as_default=False, security=security
+        )
     except (OSError, ValueError):
         raise ClusterError(f"executor: no Dask scheduler answers at {address}.") from None
     with client:
@@ -117,7 +124,7 @@ def _connected(address: str) -> Iterator["Client"]:
 
 
 @contextmanager
-def local_cluster(settings: Resources) -> Iterator[str]:
+def local_cluster(settings: Resources) -> Iterator["LocalCluster"]:
     from distributed import LocalCluster
 
     assert settings.executor
@@ -128,10 +135,11 @@ def local_cluster(settings: Resources) -> Iterator[str]:
         n_workers=settings.executor.workers,
         threads_per_worker=each,
         host="127.0.0.1",
+        security=True,  # throwaway TLS keys, or any user of the machine could run code as ours
         dashboard_address=None,
         scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
         memory_limit=0,  # the steps keep to their budget, and Dask would kill them by its own
         silence_logs=logging.CRITICAL,
         env=dict.fromkeys(threads.VARIABLES, str(each)),
     ) as cluster:
-        yield cluster.scheduler_address
+        yield cluster

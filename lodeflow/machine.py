@@ -10,7 +10,7 @@ from pathlib import Path
 CONTROL_GROUPS = Path("/sys/fs/cgroup")
 OWN_GROUPS = Path("/proc/self/cgroup")
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # as glibc's malloc.h numbers them
-MOST_KEPT_BYTES = 4_000_000
+LARGEST_MMAP_THRESHOLD = 32 * 2**20
 
 
 @cache
@@ -28,14 +28,13 @@ def memory() -> int:
     return min([psutil.virtual_memory().total, *(limit for (limit,) in limits)])
 
 
-@cache
-def keep_little_freed_memory() -> None:
-    """From now on. glibc would keep up to 64 MB of it for each thread, to save time."""
+def keep_freed_memory(most: int) -> None:
+    """From now on, glibc keeps up to so many bytes for each thread, which saves it time."""
     if platform.libc_ver()[0] == "glibc":
         import ctypes
 
-        for setting in (M_TRIM_THRESHOLD, M_MMAP_THRESHOLD):
-            ctypes.CDLL(None).mallopt(setting, MOST_KEPT_BYTES)
+        ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, most)
+        ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, min(most, LARGEST_MMAP_THRESHOLD))
 
 
 def _limits(controller: str, *names: str) -> Iterator[list[int]]:

@@ -23,6 +23,7 @@ DEFAULT_SHARE = 0.8  # of the machine's memory
 # What is taken before any data: by a process with the libraries loaded, and by Prefect's server.
 PROCESS_BYTES, SERVER_BYTES = 400 * MB, 300 * MB
 LEAST_BUDGET, TIGHT_BUDGET = 200 * MB, 1000 * MB
+LITTLE_KEPT, USUALLY_KEPT = 4 * MB, 64 * MB  # of freed memory, for each thread
 BYTES_PER_STORED_BYTE = 50  # what a step may make of its input's Parquet files
 
 
@@ -59,7 +60,7 @@ def limited(resources: "Resources", scratch: Path) -> Iterator[None]:
 
 
 @contextmanager
-def for_step(resources: "Resources", scratch: Path) -> Iterator[None]:
+def for_step(resources: "Resources", scratch: Path, *, is_piece: bool = False) -> Iterator[None]:
     """Like `limited`, for one of the steps, or pieces of steps, that share this process."""
     with limited(resources, scratch):
         assert _run
@@ -73,7 +74,8 @@ def for_step(resources: "Resources", scratch: Path) -> Iterator[None]:
             _clear_frames(error)
             raise
         finally:
-            _release_unused()
+            if not is_piece or whole_budget() < TIGHT_BUDGET:  # or else the next piece reuses it
+                _release_unused()
             _step.reset(token)
             with _changed:
                 claims.pop(step, None)
@@ -197,7 +199,9 @@ def _start(resources: "Resources", scratch: Path) -> _Run:
         is_local = resources.executor.workers
         budget = worker_budget(resources) if is_local else min(limit, own_limit) - PROCESS_BYTES
     if budget < TIGHT_BUDGET:
-        machine.keep_little_freed_memory()
+        machine.keep_freed_memory(LITTLE_KEPT)
+    elif dask_worker():  # whose nanny lets it keep nothing, so that every array is fresh pages
+        machine.keep_freed_memory(USUALLY_KEPT)
     undo = ExitStack()
     if resources.threads or count != os.cpu_count():
         undo.enter_context(threads.at_most(count))

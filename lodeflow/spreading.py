@@ -107,7 +107,7 @@ def _piece(function: Callable[[Item], Found], run: Any, item: Item) -> Found:
     token = _is_piece.set(True)
     try:
         with (
-            resources.for_step(*run) if run else nullcontext(),
+            resources.for_step(*run, is_piece=True) if run else nullcontext(),
             threads.on_one_thread(),
             progress.listening(progress.Listener()),
         ):

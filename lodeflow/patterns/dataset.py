@@ -9,13 +9,16 @@ from uuid import uuid4
 
 import numpy as np
 import polars as pl
+from more_itertools import chunked, flatten
 
 from lodeflow import threads
 from lodeflow.config.mining import MiningSettings
 from lodeflow.errors import ConfigError
 from lodeflow.patterns.arrays import Bools, Int32s, Int64s
 from lodeflow.patterns.encoding import Codes, encode_ids, encode_items
-from lodeflow.spreading import spreading
+from lodeflow.spreading import spreading, worker_threads
+
+BUNDLES_PER_WORKER, MOST_IN_A_BUNDLE = 2, 4
 
 
 class Partition:
@@ -111,10 +114,13 @@ class Dataset(Generic[P]):
         """One pass over the data: `function` of each partition, on the workers if there are any."""
         if self._only:
             return iter([function(self._only)])
-        return self._spread(partial(_applied, function), self._paths, activity)
+        # Handing out a piece costs Dask as much as a quick pass over a partition.
+        size = len(self._paths) // (BUNDLES_PER_WORKER * (worker_threads() or len(self._paths)))
+        bundles = list(chunked(self._paths, min(max(size, 1), MOST_IN_A_BUNDLE)))
+        return flatten(self._spread(partial(_applied, function), bundles, activity))
 
     def first(self) -> P:
-        return self._only or _applied(lambda part: part, self._paths[0])
+        return self._only or _unshelve(self._paths[0])
 
     def _spread(
         self, function: Callable[[Any], T], pieces: Sequence[Any], activity: str
@@ -138,7 +144,9 @@ class Dataset(Generic[P]):
     def vocabulary(self, min_count: int, banned: Sequence[Any] = ()) -> Vocabulary:
         """The frequent items, sorted by value and so free of row order."""
         _, items, counts = self._census
-        frequent = np.setdiff1d(np.flatnonzero(counts >= min_count), _places(items, banned), True)
+        is_frequent = counts >= min_count
+        is_frequent[_places(items, banned)] = False
+        frequent = np.flatnonzero(is_frequent)
         frequent = frequent[items.gather(frequent).arg_sort().to_numpy()]
         items = items.gather(frequent)
         return Vocabulary(items, counts[frequent], self._ancestors(items))
@@ -170,9 +178,13 @@ def _shelve(piece: tuple[Callable[[], Partition], Path]) -> Census:
     return Census(part.population, part.items, part.counts)
 
 
-def _applied(function: Callable[[Any], T], path: Path) -> T:
+def _unshelve(path: Path) -> Any:
     with path.open("rb") as file:
-        return function(pickle.load(file))
+        return pickle.load(file)
+
+
+def _applied(function: Callable[[Any], T], paths: list[Path]) -> list[T]:
+    return [function(_unshelve(path)) for path in paths]
 
 
 def _added(one: Census, other: Census) -> Census:

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from pathlib import Path
@@ -13,8 +14,11 @@ from sklearn.metrics import adjusted_rand_score
 import lodeflow as lf
 from benchmarks.purchases import COLUMNS, JOURNEYS, RULES, Chain
 from lodeflow.config.resources import Executor, Resources
-from lodeflow.steps import partitions
-from tests.shop import Shop
+from lodeflow.project import Project
+from lodeflow.run import start_run
+from lodeflow.steps import partitions, score
+from lodeflow.work import perform
+from tests.shop import Shop, purchases
 
 CHAIN = Chain(150_000)
 MINING = {"input": "sales", "max_length": 3}
@@ -148,6 +152,43 @@ def test_dask_gives_the_same_rows_though_a_worker_is_killed(
     assert results(shop) == results(alone)
 
 
+def set_rows_a_piece(rows):
+    score.ROWS_AT_ONCE = rows
+
+
+def test_tuning_and_scoring_are_spread_and_give_the_same_rows(client, tmp_path, monkeypatch):
+    def tasks_done():
+        return sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+
+    steps = {
+        "now": {"kind": "features", "input": "sales"},
+        "then": {"kind": "features", "input": "sales", "label": {"churn": "40d"}},
+        "churn": {"kind": "svm", "input": "then", "target": "churn"},
+        "at_risk": {"kind": "score", "input": "now", "model": "churn"},
+    }
+    here, there = Shop(tmp_path / "here"), Shop(tmp_path / "there")
+    there.settings["executor"] = {"kind": "dask", "address": client.scheduler.address}
+    for shop in (here, there):
+        shop.configure(steps)
+        shop.deliver(purchases(150))
+    monkeypatch.setattr(score, "ROWS_AT_ONCE", 50)
+    here.update()
+    client.wait_for_workers(2)
+    client.run(set_rows_a_piece, 50)
+    pieces = {}
+    with start_run(Project(there.folder)) as run:
+        while orders := run.ready():
+            run.begin(order := orders[0])
+            before = tasks_done()
+            run.finish(order.name, client.submit(perform, order).result().id)
+            pieces[order.name] = tasks_done() - before - 1
+        run.publish()
+    assert pieces["churn"] > 1
+    assert pieces["at_risk"] > 1
+    for table in ("model_tuning", "model_metrics", "predictions"):
+        assert there.sql(f"FROM {table}") == here.sql(f"FROM {table}") != []
+
+
 def set_version(version):
     lf.__version__ = version
 
@@ -175,6 +216,31 @@ def test_a_worker_that_cannot_see_the_data_is_reported(client, tmp_path, monkeyp
     monkeypatch.chdir(tmp_path)  # the workers stay where they were, so the path is not theirs
     with pytest.raises(lf.LodeflowError, match=r"127\.0\.0\.1:\d+ cannot see elsewhere"):
         check_workers(client, Executor(kind="dask", workers=2), Path("elsewhere/scratch"))
+
+
+def test_a_worker_that_cannot_reach_prefect_is_reported(client, tmp_path):
+    from prefect.settings import PREFECT_API_URL, temporary_settings
+
+    from lodeflow.flows.executor import check_workers
+
+    with socket.socket() as deaf:  # it holds a port, and does not listen
+        deaf.bind(("127.0.0.1", 0))
+        with (
+            temporary_settings({PREFECT_API_URL: f"http://127.0.0.1:{deaf.getsockname()[1]}/api"}),
+            pytest.raises(lf.LodeflowError, match="cannot reach Prefect's server"),
+        ):
+            check_workers(client, Executor(kind="dask", workers=2), tmp_path / "scratch")
+
+
+def test_a_local_cluster_listens_on_loopback_behind_keys_of_its_own(client):
+    from distributed import Client
+
+    from lodeflow.flows.executor import local_cluster
+
+    with local_cluster(Resources(executor={"kind": "dask", "workers": 1})) as cluster:
+        assert cluster.scheduler_address.startswith("tls://127.0.0.1:")
+        with Client(cluster, set_as_default=False) as own:
+            assert own.submit(abs, -1).result() == 1
 
 
 def test_more_local_workers_than_the_memory_holds_are_refused(client, tmp_path):
