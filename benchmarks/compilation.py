@@ -10,7 +10,7 @@ from typing import Any, get_args
 
 from numba.core import event
 
-from benchmarks.harness import run_child
+from benchmarks.harness import print_header, print_row, run_child
 from lodeflow.cli.demo import INBOX, write_demo
 from lodeflow.config.segments import SegmentSettings
 
@@ -78,11 +78,7 @@ def _commands(folder: Path) -> Iterator[tuple[str, str]]:
 
 
 def run_suite(only: str = "") -> bool:
-    print(
-        "\n| first call | compiling, s | of processor time | whole call, s | second call, s |\n"
-        + "|---" * 5
-        + "|"
-    )
+    print_header("first call", "compiling, s", "of processor time", "whole, s", "second call, s")
     is_met = True
     with TemporaryDirectory() as temporary:
         folder, report = Path(temporary), Path(temporary, "report.json")
@@ -109,11 +105,8 @@ def run_suite(only: str = "") -> bool:
                 " NOT ANNOUNCED ONCE": said != [seconds > 0, 0],
             }
             is_met &= not any(faults.values())
-            print(
-                f"| {name} | {seconds:.1f} | {cpu_seconds:.1f} | {calls[0].seconds:.1f} | "
-                f"{calls[1].seconds:.1f}{''.join(filter(faults.get, faults))} |",
-                flush=True,
-            )
+            figures = seconds, cpu_seconds, calls[0].seconds, calls[1].seconds
+            print_row(name + "".join(filter(faults.get, faults)), *(f"{s:.1f}" for s in figures))
     return is_met
 
 

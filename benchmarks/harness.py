@@ -7,6 +7,8 @@ import subprocess
 import sys
 import timeit
 from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Any, NamedTuple
@@ -14,8 +16,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-REPEATS = 5
-SECONDS_OF_REPEATS = 8
+MOST_CALLS = 200
+SECONDS_OF_REPEATS = 1
 SECONDS_ALLOWED = 120
 PROGRAM = Path(sys.executable).with_name("lodeflow")
 
@@ -78,12 +80,44 @@ def cases_of(
     return [Case(f"{name}, count {n}", (name, n), ours, peers) for name, n in min_counts.items()]
 
 
-def public_lines(name: str) -> list[str]:
-    """The lines of a file of the public data."""
+def public_path(name: str) -> Path:
+    """A file or folder of the public data."""
     if not (folder := os.environ.get("LODEFLOW_PUBLIC_DATA")):
         sys.exit("Set LODEFLOW_PUBLIC_DATA to the folder that docs/performance.md describes.")
-    with (gzip.open if name.endswith(".gz") else open)(Path(folder, name), "rt") as file:
+    return Path(folder, name)
+
+
+def public_lines(name: str) -> list[str]:
+    with (gzip.open if name.endswith(".gz") else open)(public_path(name), "rt") as file:
         return list(file)
+
+
+def print_header(*titles: str) -> None:
+    """Begin a Markdown table."""
+    print(f"\n| {' | '.join(titles)} |\n{'|---' * len(titles)}|")
+
+
+def print_row(*cells: object) -> None:
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def best_of(call: Callable[[], Any], seconds: float = 1.0) -> tuple[float, Any]:
+    """The best time of the calls that begin within `seconds`, and the last result.
+
+    `timeit` pauses the garbage collector, which helps peers that make Python objects.
+    """
+    results: list[Any] = []
+    times: list[float] = []
+    while sum(times) < seconds and len(times) < MOST_CALLS:
+        results.clear()
+        times.append(timeit.timeit(lambda: results.append(call()), number=1))
+    return min(times), results[0]
+
+
+@cache
+def process_of(contender: str) -> ProcessPoolExecutor:
+    """A lasting process for each, so that none inherits another's heap or threads."""
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
 
 
 def digest(patterns: pl.Series, counts: pl.Series, *, ordered: bool) -> tuple[int, int]:
@@ -104,7 +138,7 @@ def digest(patterns: pl.Series, counts: pl.Series, *, ordered: bool) -> tuple[in
 def compare(title: str, cases: list[Case], least_speedup: float = 0) -> bool:
     """Print a Markdown table, and say whether all results agree and no case is too slow."""
     ways = list(cases[0].ours)
-    print(f"\n| {title} | peers, s | {' | '.join(ways)} | results |\n{'|---' * (len(ways) + 3)}|")
+    print_header(title, "peers, s", *ways, "results")
     speedups, all_agree = [], True
     for case in cases:
         peers = {name: _time_apart(peer, case.arguments) for name, peer in case.peers.items()}
@@ -121,14 +155,14 @@ def compare(title: str, cases: list[Case], least_speedup: float = 0) -> bool:
                 f"{name} {f'{t.seconds:.3g}' if t else 'unfinished'}" for name, t in peers.items()
             ),
             *(
-                f"{t.seconds:.3f} s, {ratio:.1f}x"
+                f"{t.seconds:.3g} s, {ratio:.1f}x"
                 for t, ratio in zip(ours, speedups[-1], strict=True)
             ),
             "agree" if agree else "DIFFER",
         ]
-        print(f"| {' | '.join(cells)} |", flush=True)
+        print_row(*cells)
     means = [f"{geometric_mean(column):.1f}x" for column in zip(*speedups, strict=True)]
-    print(f"| geometric mean | | {' | '.join(means)} | |")
+    print_row("geometric mean", "", *means, "")
     return all_agree and min(first for first, *_ in speedups) >= least_speedup
 
 
@@ -142,11 +176,7 @@ def _time_apart(contender: Contender, arguments: tuple[Any, ...]) -> Timing | No
 
 
 def _time(contender: Contender, arguments: tuple[Any, ...]) -> Timing:
-    """The best of a few calls. `timeit` pauses the garbage collector, which helps the peers."""
     call, summarise = contender(*arguments)
-    results: list[Any] = []
-    seconds = [timeit.timeit(lambda: results.append(call()), number=1)]
-    while len(seconds) < REPEATS and sum(seconds[1:]) + seconds[-1] < SECONDS_OF_REPEATS:
-        results.clear()
-        seconds.append(timeit.timeit(lambda: results.append(call()), number=1))
-    return Timing(min(seconds), summarise(results[0]))
+    call()  # it may load or compile code
+    seconds, result = best_of(call, SECONDS_OF_REPEATS)
+    return Timing(seconds, summarise(result))

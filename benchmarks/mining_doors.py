@@ -2,7 +2,6 @@
 
 import json
 import sys
-import timeit
 from collections.abc import Callable
 from functools import partial
 from importlib.resources import files
@@ -14,10 +13,10 @@ import numpy as np
 import polars as pl
 
 import lodeflow as lf
-from benchmarks.harness import PROGRAM, run_child
+from benchmarks.harness import PROGRAM, best_of, print_header, print_row, run_child
 
 COLUMNS = {"basket": "basket", "item": "item", "customer": "customer", "time": "time"}
-SECONDS_OF_REPEATS = 1
+SECONDS_OF_REPEATS = 0.3
 
 
 def shop(baskets: int, size: int, items: int, skew: float) -> pl.DataFrame:
@@ -119,10 +118,7 @@ def call_of(door: str, case: Case, lines: pl.DataFrame) -> Callable[[], Any] | N
 
 def _time_here(door: str, number: str, path: str) -> None:
     if call := call_of(door, CASES[int(number)], pl.read_parquet(path)):
-        rows, seconds = len(call()), [timeit.timeit(call, number=1)]
-        while sum(seconds) + seconds[-1] < SECONDS_OF_REPEATS:
-            seconds.append(timeit.timeit(call, number=1))
-        print(json.dumps([rows, min(seconds)]))
+        print(json.dumps([len(call()), best_of(call, SECONDS_OF_REPEATS)[0]]))
 
 
 def _through_python(door: str, case: Case, path: Path) -> tuple[int, float, float] | None:
@@ -165,7 +161,7 @@ DOORS = {
 
 def run_suite(cases: list[Case] = CASES) -> bool:
     """Each cell has seconds and peak GB. All doors must give the same number of rows."""
-    print(f"\n| case | rows | {' | '.join(DOORS)} |\n{'|---' * (len(DOORS) + 2)}|")
+    print_header("case", "rows", *DOORS)
     all_agree = True
     with TemporaryDirectory() as folder:
         for case in cases:
@@ -180,7 +176,7 @@ def run_suite(cases: list[Case] = CASES) -> bool:
                 " DIFFER ".join(f"{count:,}" for count in rows),
                 *(f"{each[1]:.3g}, {each[2]:.2f}" if each else "" for each in found),
             ]
-            print(f"| {' | '.join(cells)} |", flush=True)
+            print_row(*cells)
     return all_agree
 
 

@@ -67,9 +67,9 @@ def test_patterns_equal_brute_force(events, options):
     [
         {"max_length": 3},
         {"max_length": 3, "min_gap": 40},
-        {"max_gap": 2, "max_size": 2},
+        {"max_gap": 30, "max_size": 2},
         {"max_gap": 90, "min_gap": 80, "max_length": 3, "taxonomy": {0: 100, 1: 100}},
-        {"max_gap": 1, "max_length": 3, "method": "levelwise"},
+        {"max_gap": 9, "max_length": 3, "method": "levelwise"},
     ],
 )
 def test_bitmaps_agree_with_scans_on_histories_of_many_words(options):
