@@ -7,12 +7,27 @@ WITH uses AS (
     GROUP BY ALL
 ),
 
+cells AS (
+    SELECT *, item_key(name, $case_sensitive) AS name_key
+    FROM (SELECT *, unnest(path) AS name, generate_subscripts(path, 1) AS depth FROM uses)
+),
+
+-- Like an item, a group goes by its commonest spelling.
+names AS (
+    SELECT depth, name_key, first(spelling ORDER BY lines DESC, spelling) AS spelling
+    FROM (SELECT depth, name_key, spelling_of(name) AS spelling, sum(lines) AS lines FROM cells GROUP BY ALL)
+    WHERE spelling <> ''
+    GROUP BY ALL
+),
+
 paths AS (
-    SELECT
-        item_key(written, $case_sensitive) AS key,
-        list_transform(path, lambda name: nullif(spelling_of(name), '')) AS hierarchy,
-        sum(lines) AS lines
-    FROM uses
+    SELECT item_key(written, $case_sensitive) AS key, hierarchy, sum(lines) AS lines
+    FROM (
+        SELECT written, path, lines, list(spelling ORDER BY depth) AS hierarchy
+        FROM cells
+        LEFT JOIN names USING (depth, name_key)
+        GROUP BY ALL
+    )
     GROUP BY ALL
 )
 
