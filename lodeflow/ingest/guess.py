@@ -38,8 +38,8 @@ NAMES = {
     "event": ("(event|action|activity|page|screen)(name|type|path)?|url",),
     "quantity": (f"({THING}|order|sales)?(quantity|qty|units|menge|anzahl)(sold|ordered)?",),
     "amount": (
-        "(line|net|sales?|item)(total|amount|value|revenue)|sales|revenue|totalprice",
-        "amount|betrag",
+        "(line|net|sales?|item)(total|amount|value|revenue)|(net)?sales|revenue|totalprice",
+        "amount|betrag|grosssales",
     ),
     "price": (f"({THING}|unit|einzel)?(price|preis)(each|perunit)?",),
 }
@@ -50,6 +50,7 @@ LEVELS = (
     f"{THING}?(subcategory|unterkategorie)(name)?|{THING}(type|group|gruppe)",
 )
 SAMPLE_ROWS = 1000
+FEW_CELLS = 4
 ON_EVERY_LINE = ("time", "basket", "code")
 STORE = re.compile(f"(store|shop|branch|outlet|location|filiale|till|register|pos){ID}?")
 CLOCK = re.compile(f"{BASKET}?(time|timeofday|uhrzeit|zeit)")
@@ -102,7 +103,9 @@ def _often_blank(grid: Grid) -> set[str]:
     rows = (
         [list(row.values())[2:] for row in batch.slice(0, SAMPLE_ROWS).to_pylist()] if batch else []
     )
-    rows = [row for row in rows if sum(cell not in (None, "") for cell in row) > len(row) // 2]
+    # Totals and footers have few cells. So have an order's later lines in a web shop's export.
+    least = min(len(grid.names) // 2, FEW_CELLS)
+    rows = [row for row in rows if sum(cell not in (None, "") for cell in row) > least]
     blanks = [sum(row[place] in (None, "") for row in rows) for place in range(len(grid.names))]
     return {
         name
@@ -127,6 +130,8 @@ def _find_roles(
     days, clocks = ([n for n in free if pattern.fullmatch(key(n))] for pattern in (DAY, CLOCK))
     if days and clocks:
         found["time"] = [days[0], clocks[0]]
+    if any(key(name).startswith("lineitem") for name in names):  # Shopify's order is its Name
+        found |= {"basket": [name] for name in free if key(name) == "name"}
     for role, patterns in NAMES.items():
         fitting = (
             name for pattern in patterns for name in free if re.fullmatch(pattern, key(name))
