@@ -67,6 +67,7 @@ class Casting:
         is_remark = f"concat({texts}) = c0::VARCHAR AND regexp_matches(c0::VARCHAR, '\\pL.* .')"
         if 0 in (*self._places["item"], *self._places.get("label", ())):
             is_remark += " AND contains(c0::VARCHAR, ':')"  # else it may be an item without its ids
+        is_remark += " OR c0::VARCHAR = '```'"  # as copied from a chat or a README
         # A total or a repeated header fails on its time, if there is one, at no cost to good rows.
         may_be_no_row = (
             "false" if "time" in self._places else f"is_total({owner}) OR {self._is_header()}"

@@ -29,7 +29,6 @@ from lodeflow.ingest.text import File
 
 SEPARATORS = ",;\t|"
 HEAD_LINES = 200
-BLOCK_CHARACTERS = 1 << 20
 PIECE_LINES = 500
 
 
@@ -107,9 +106,7 @@ class _Body:
             for _ in range(self.lines_above):
                 self.file.next_line(text)
             first_line = self.lines_above + 1
-            while block := text.read(BLOCK_CHARACTERS):
-                block += self.file.next_line(text)
-                block += "" if block.endswith("\n") else "\n"
+            while block := self.file.next_block(text):
                 if (batch := self._regular_rows(block, first_line)) is not None:
                     first_line += len(batch)
                 else:

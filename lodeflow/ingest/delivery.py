@@ -9,7 +9,7 @@ from typing import Any
 
 from lodeflow.config.mining_steps import CALENDAR, Scope
 from lodeflow.config.sources import ImageSource, ItemSource, Source
-from lodeflow.errors import InputError, suggest
+from lodeflow.errors import InputError, nearest, suggest
 from lodeflow.ingest import databases, inbox
 from lodeflow.ingest.exposure import column_names, where_problem
 from lodeflow.ingest.grid import Grid, key
@@ -20,6 +20,7 @@ from lodeflow.ingest.text import File
 from lodeflow.store import files
 from lodeflow.store.store import Store
 from lodeflow.store.version import Version
+from lodeflow.wording import listed
 
 REVISION = 1  # raise it when a change to the code changes what is loaded
 FILES_REPORTED = 3
@@ -224,11 +225,21 @@ def _column_problems(
     except InputError as error:
         yield f"{setting}: {error}"
         return
-    found = {}
+    found, problems = {}, []
     for role, names in roles.items():
         try:
             found[role] = tuple(grid.names[grid.place(name)] for name in names)
         except InputError as error:
-            yield f"{section}.{role}: {error}"
+            problems.append(f"{section}.{role}: {error}")
+    have = set(map(key, grid.names))
+    wanted = list(dict.fromkeys(name for names in roles.values() for name in names))
+    lacking = [name for name in wanted if key(name) not in have and not nearest(name, grid.names)]
+    if setting == "path" and len(lacking) > max(2, len(wanted) / 2):
+        problems = [
+            f"path: {grid.file.name} lacks the columns {listed(lacking)}. If it does not belong to "
+            f"this source, remove it or list it under `ignore`. Or else mend `columns`. "
+            f"{suggest('', filter(None, grid.names))}"
+        ]
+    yield from problems
     for stored, place in extras_of(grid, found).items():
         extras.setdefault(stored, grid.names[place])

@@ -11,14 +11,12 @@ from pathlib import Path
 import psutil
 
 from lodeflow.errors import nearest
-from lodeflow.ingest.text import File
+from lodeflow.ingest.text import File, Stamp
 from lodeflow.store import files
 
 QUIET_SECONDS = 1.0
 HIDDEN_PREFIXES = (".", "~$", "Thumbs.db", "desktop.ini")
 UNFINISHED_SUFFIXES = (".tmp", ".part", ".partial", ".filepart", ".crdownload")
-
-Stamp = list[int]
 
 
 def find_files(project: Path, pattern: str) -> list[File]:
@@ -69,12 +67,6 @@ def no_file_message(project: Path, pattern: str) -> str:
     return f'there is no file at "{pattern}".{hint}'
 
 
-def stamp(path: Path) -> Stamp:
-    """What changes whenever the file does."""
-    status = path.stat()
-    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
-
-
 class Checksums:
     """Checksums of files, remembered so that an untouched file is not read again."""
 
@@ -86,7 +78,7 @@ class Checksums:
 
     def of_finished(self, candidates: list[File]) -> dict[File, str]:
         """The checksum of each file that nobody is still writing."""
-        stamps = {file: stamp(file.path) for file in candidates}
+        stamps = {file: file.stamp() for file in candidates}
         touched = [file for file in candidates if not self.is_unchanged(file)]
         if touched:
             youngest = min(abs(time.time() - stamps[file][1] / 1e9) for file in touched)
@@ -100,7 +92,7 @@ class Checksums:
 
     def is_unchanged(self, file: File) -> bool:
         """Whether the file is as it was when its checksum was taken."""
-        return file.name in self._known and self._known[file.name][0] == stamp(file.path)
+        return file.name in self._known and self._known[file.name][0] == file.stamp()
 
     def stamp_of(self, file: File) -> Stamp:
         """As it was when the file's checksum was taken."""

@@ -10,10 +10,19 @@ from itertools import islice
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from more_itertools import peekable
+from more_itertools import constrained_batches, peekable
 
 from lodeflow.ingest.delimited import HEAD_LINES, SEPARATORS, records
-from lodeflow.ingest.grid import Grid, Row, batch_of, batches_of, filled, key, title_note
+from lodeflow.ingest.grid import (
+    BATCH_ROWS,
+    Grid,
+    Row,
+    batch_of,
+    batches_of,
+    filled,
+    key,
+    title_note,
+)
 from lodeflow.ingest.text import File
 
 COMMENT_SIGNS = ("#", "%", "@")
@@ -41,23 +50,36 @@ def read_basket_lines(file: File, encoding: str) -> Grid:
     )
     above = _lines_above(first_rows)
 
-    def rows() -> Iterator[tuple[int, str | None, Row]]:
+    def baskets() -> Iterator[tuple[int, str | None, list[str]]]:
         lines = peekable(enumerate(file.lines(encoding), 1))
         for number, line in islice(lines, above, None):
-            basket, items = f"{file.name}:{number}", None
             if line.startswith(COMMENT_SIGNS if is_fimi else "# "):
                 continue
-            if is_fimi or '"' not in line:
-                items = line.split() if is_fimi else line.removesuffix("\n").split(separator or ",")
+            if is_fimi:
+                yield number, None, line.split()
+            elif '"' not in line:
+                yield number, None, line.removesuffix("\n").split(separator or ",")
             elif record := _quoted_record(line, lines, separator or ","):
-                items = record[0].split(",") if is_wrapped else record
-            if items is None:
-                yield number, "a quotation mark is not closed", (basket, line.strip())
+                yield number, None, record[0].split(",") if is_wrapped else record
             else:
-                yield from ((number, None, (basket, item)) for item in items if item.strip())
+                yield number, "a quotation mark is not closed", [line.strip()]
 
-    notes = title_note(first_rows[:above])
-    return Grid(file, ["basket", "item"], lambda: batches_of(rows(), 2), notes=notes)
+    def batches() -> Iterator[pa.RecordBatch]:
+        for some in constrained_batches(baskets(), BATCH_ROWS, None, lambda b: len(b[2]), False):
+            numbers, problems, lists = zip(*some, strict=True)
+            items = pa.array(lists, pa.list_(pa.string()))
+            of_item, items = items.value_parent_indices(), items.flatten()
+            lines = pa.array(numbers, pa.int64())
+            columns = [lines, pa.array(problems, pa.string()), _ids(file, lines)]
+            rows = pa.record_batch([*(c.take(of_item) for c in columns), items], grid.schema)
+            yield rows.filter(pc.not_equal(pc.utf8_trim_whitespace(items), ""))
+
+    grid = Grid(file, ["basket", "item"], batches, notes=title_note(first_rows[:above]))
+    return grid
+
+
+def _ids(file: File, lines: pa.Array) -> pa.Array:
+    return pc.binary_join_element_wise(file.name, lines.cast(pa.string()), ":")
 
 
 def _separator(head: list[str]) -> str | None:
@@ -164,8 +186,7 @@ def read_one_hot(table: Grid, places: list[int]) -> Grid:
             is_bad = ~(yes | no).all(axis=1) | batch["problem"].is_valid().to_numpy(False)
             rows, items = np.nonzero(yes & ~is_bad[:, None])
             lines = batch["line"].take(rows)
-            baskets = pc.binary_join_element_wise(table.file.name, lines.cast(pa.string()), ":")
-            yield batch_of(lines, [baskets, names.take(items)])
+            yield batch_of(lines, [_ids(table.file, lines), names.take(items)])
             bad_rows = (row.values() for row in batch.filter(is_bad).to_pylist())
             problem = "a cell is neither yes nor no"
             yield from batches_of(

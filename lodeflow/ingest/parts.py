@@ -10,13 +10,12 @@ from typing import Any, NamedTuple
 from lodeflow import resources, threads
 from lodeflow.config.sources import ItemSource
 from lodeflow.errors import InputError, PassingError
-from lodeflow.ingest import inbox
 from lodeflow.ingest.cells import staging_database
 from lodeflow.ingest.grid import key
 from lodeflow.ingest.habits import DateOrder, UnsettledDatesError
 from lodeflow.ingest.readers import read_source_file
 from lodeflow.ingest.staging import Part, stage
-from lodeflow.ingest.text import File
+from lodeflow.ingest.text import File, Stamp
 from lodeflow.spreading import spread, worker_threads
 from lodeflow.store import files
 from lodeflow.store.database import Database
@@ -39,7 +38,7 @@ class Errand(NamedTuple):
 
     content: Content
     file: File | None  # None once it has left the inbox
-    stamp: inbox.Stamp | None  # as it was when its checksum was taken
+    stamp: Stamp | None  # as it was when its checksum was taken
     earlier_columns: dict[str, Any] | None
 
 
@@ -144,7 +143,7 @@ class Depot:
 
 
 def _check_unchanged(errand: Errand) -> None:
-    if errand.file and errand.stamp and inbox.stamp(errand.file.path) != errand.stamp:
+    if errand.file and errand.stamp and errand.file.stamp() != errand.stamp:
         raise PassingError(
             f"{errand.file.name}: it changed while it was being read. "
             "Run again when it is finished."

@@ -1,5 +1,6 @@
 """Sources with one row per thing, which are replaced whole."""
 
+import re
 from pathlib import Path
 
 from lodeflow.config.sources import Source
@@ -16,6 +17,10 @@ from lodeflow.store.records import Summary
 from lodeflow.store.result import Result
 from lodeflow.store.shared import PARTS
 from lodeflow.wording import counted
+
+ROWS_THAT_SHOW_UNITS = 20
+NUMBER_OR_BLANK = re.compile(r"([^a-zA-Z]*\d[^a-zA-Z]*)?")
+UNIT = re.compile(r"(?!(n/?a|null|nan|none|\?)$)(\D+|\D*[a-z]\^?[23]\W?)", re.IGNORECASE)
 
 
 def load_table(
@@ -40,7 +45,7 @@ def load_table(
         rejects.append(database.frame(bad))
         noted = [
             f"{fate} skipped: {counts[fate]:,}"
-            for fate in ("empty rows", "totals")
+            for fate in ("empty rows", "rows of units", "totals", "footers")
             if fate in counts
         ]
         usable, rejected = counts.get(None, 0), counts.get("rejected", 0)
@@ -115,11 +120,28 @@ def _take_rows(
         columns=", ".join(columns.values()),
         first=cells.text(0),
         blank_entity=blank_entity,
+        line_of_units=_line_of_units(cells, texts) or "NULL",
     )
     cells.database.execute(f"CREATE TABLE {table} AS {query}")
     usable = f"FROM cells WHERE line IN (SELECT line FROM {table} WHERE fate IS NULL)"
     marks = habits.study_numbers(cells, usable, _numeric_places(cells, usable, entity), source)
     return {(list(columns)[place], mark == "comma") for place, mark in marks.items()}
+
+
+def _line_of_units(cells: Cells, texts: str) -> int | None:
+    """The first row, if it has only words such as "kg", and those only above columns of numbers."""
+    head = cells.database.rows(
+        f"SELECT line, {texts} FROM cells WHERE trim(concat({texts})) <> '' "
+        f"ORDER BY line LIMIT {ROWS_THAT_SHOW_UNITS}"
+    )
+    if len(head) < 3 or len(cells.grid.names) < 2:
+        return None
+    lines, *columns = zip(*head, strict=True)
+    for first, *below in ([(cell or "").strip() for cell in column] for column in columns):
+        is_numeric = any(below) and all(NUMBER_OR_BLANK.fullmatch(cell) for cell in below)
+        if first and not (is_numeric and UNIT.fullmatch(first)):
+            return None
+    return int(lines[0])
 
 
 def _numeric_places(cells: Cells, rows: str, entity: int | None) -> list[int]:

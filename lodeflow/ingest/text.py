@@ -17,10 +17,12 @@ import chardet
 from lodeflow.errors import InputError
 from lodeflow.ingest import limits
 
-BLOCK_BYTES = 1 << 20
+BLOCK_BYTES = BLOCK_CHARACTERS = 1 << 20
 HEAD_BYTES = 1 << 16
 PACKED_SUFFIXES = (".gz", ".bz2")
 ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+
+Stamp = list[int]
 
 csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
 
@@ -64,10 +66,14 @@ class File:
         with self.open() as stream:
             return stream.read(size)
 
+    def stamp(self) -> Stamp:
+        """What changes whenever the file does."""
+        status = self.path.stat()
+        return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+
     def encoding(self, stated: str | None) -> str:
         """The text encoding, judged where the file first departs from ASCII."""
-        status = self.path.stat()
-        return stated or self._detect_encoding(status.st_size, status.st_ctime_ns)
+        return stated or self._detect_encoding(*self.stamp())
 
     @lru_cache(maxsize=4096)  # noqa: B019  # a file is checked before it is loaded
     def _detect_encoding(self, *_stamp: int) -> str:
@@ -94,6 +100,11 @@ class File:
         if len(line) == limits.LINE_BYTES:
             raise self._too_long()
         return line
+
+    def next_block(self, text: IO[str]) -> str:
+        """Many whole lines, each with its line feed."""
+        block = text.read(BLOCK_CHARACTERS) + self.next_line(text)
+        return block + "\n" if block and not block.endswith("\n") else block
 
     def lines(self, encoding: str) -> Iterator[str]:
         with self.text(encoding) as text:

@@ -34,7 +34,7 @@ PADDING = r"^1899-12-3[01] (\d\d:\d\d:\d\d)$|^(\d{4}-\d\d-\d\d) 00:00:00$"
 
 def read_workbook(file: File, sheet: str | None, wanted: Collection[str]) -> Grid:
     """The one sheet that has the `wanted` columns."""
-    sheets = _sheets(file, sheet, file.path.stat().st_mtime_ns)
+    sheets = _sheets(file, sheet, *file.stamp())
     heads = {name: _head(table) for name, table in sheets.items() if len(table)}
     if not heads:
         raise file.error("it is empty.")
@@ -79,7 +79,7 @@ def _head(table: pa.RecordBatch) -> list[Row]:
 
 
 @lru_cache(maxsize=1)  # a workbook is read whole even for its header, and checked before each load
-def _sheets(file: File, only: str | None, _modified: int) -> dict[str, pa.RecordBatch]:
+def _sheets(file: File, only: str | None, *_stamp: int) -> dict[str, pa.RecordBatch]:
     content = file.start(limits.WORKBOOK_BYTES + 1)
     try:
         _refuse_oversize(file, content)

@@ -13,6 +13,8 @@ SELECT
     CASE
         WHEN is_empty THEN 'empty rows'
         WHEN line = (SELECT max(line) FROM judged WHERE NOT is_empty) AND is_total({{ first }}) THEN 'totals'
+        WHEN line = {{ line_of_units }} THEN 'rows of units'
+        WHEN {{ first }} = '```' AND concat({{ texts }}) = '```' THEN 'footers'
         WHEN reason IS NOT NULL THEN 'rejected'
     END AS fate,
     CASE WHEN reason IS NOT NULL THEN left(concat_ws(',', {{ texts }}), 2000) END AS raw,

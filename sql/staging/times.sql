@@ -1,10 +1,22 @@
 -- One row per spelling of a time that is not plain ISO 8601, with what it means if the day, the
 -- month or the year comes first. All are in UTC, and null where that reading is impossible.
 CREATE OR REPLACE TEMP TABLE times AS
-WITH spellings AS (
-    SELECT DISTINCT time_text AS text FROM ({{ rows }})
-    WHERE NOT is_blank(time_text) AND plain_time(time_text) IS NULL
+WITH endings AS (
+    SELECT text, regexp_extract(text, '[ T](?:[01]?\d|2[0-3])(:[0-5]\d(?::[0-5]\d)?(?: ?[A-Z]{1,4}| ?[-+]\d\d:?\d\d)?)$', 1) AS ending
+    FROM (SELECT DISTINCT time_text AS text FROM ({{ rows }}))
+    WHERE NOT is_blank(text) AND plain_time(text) IS NULL
 ),
+
+-- The patterns below are slow, so they see only whole hours, of which there are few.
+split AS (
+    SELECT
+        text AS written,
+        CASE WHEN ending = '' THEN text ELSE text[:-length(ending) - 1] || ':00' || ltrim(ending, ':0123456789') END AS text,
+        60 * ('0' || ending[2:3])::INTEGER + if(ending[4] = ':', ending[5:6], '0')::INTEGER AS past  -- seconds
+    FROM endings
+),
+
+spellings AS (SELECT DISTINCT text FROM split),
 
 -- Without weekdays, ordinal endings, commas and filler words.
 trimmed AS (
@@ -134,6 +146,18 @@ clocks AS (
     FROM parts
 ),
 
+whole_clocks AS (
+    SELECT
+        * REPLACE (
+            if_day_first + to_seconds(past) AS if_day_first,
+            if_month_first + to_seconds(past) AS if_month_first,
+            if_year_first + to_seconds(past) AS if_year_first,
+            count + past / 86400 AS count
+        )
+    FROM clocks
+    JOIN split USING (text)
+),
+
 -- Excel counts days since 1899-12-30; Unix counts seconds, or thousandths or millionths of them. Only 1970 to 2100 are believed.
 counted AS (
     SELECT
@@ -145,11 +169,11 @@ counted AS (
             WHEN count BETWEEN 3e11 AND 4.1e12 THEN make_timestamp((count * 1e3)::BIGINT)
             WHEN count BETWEEN 3e14 AND 4.1e15 THEN make_timestamp(count::BIGINT)
         END AS if_counted
-    FROM clocks
+    FROM whole_clocks
 )
 
 SELECT
-    text,
+    written AS text,
     coalesce(if_day_first - to_minutes(minutes_ahead), in_utc(if_day_first, zone), if_counted) AS day_first,
     coalesce(if_month_first - to_minutes(minutes_ahead), in_utc(if_month_first, zone), if_counted) AS month_first,
     coalesce(if_year_first - to_minutes(minutes_ahead), in_utc(if_year_first, zone), if_counted) AS year_first,

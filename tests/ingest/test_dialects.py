@@ -7,6 +7,7 @@ import io
 import json
 from datetime import datetime, timedelta
 from decimal import Decimal
+from unittest import mock
 
 import polars as pl
 import pytest
@@ -16,7 +17,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lodeflow as lf
-from lodeflow.ingest import cells, delimited
+from lodeflow.ingest import cells, json_lines
+from lodeflow.ingest.text import File
 from tests.shop import HEADER, Shop
 
 LINES = (
@@ -107,7 +109,7 @@ def test_random_tables_in_random_dialects_read_back(tmp_path_factory, rows, dial
     rows = [(f"0{number}", *row) for number, row in enumerate([*rows, settles_dates])]
     with pytest.MonkeyPatch.context() as patch:
         if in_pieces:  # as a file does that is far larger than its head
-            patch.setattr(delimited, "BLOCK_CHARACTERS", 30)
+            patch.setattr("lodeflow.ingest.text.BLOCK_CHARACTERS", 30)
             patch.setattr(cells, "HEAD_ROWS", 1)
         shop = Shop(tmp_path_factory.mktemp("shop")).load(save(rows, dialect))
     assert shop.sql(LINES) == [(*row[:5], row[4] * row[5]) for row in rows]
@@ -277,7 +279,7 @@ def test_negative_amounts_in_accounting_spellings(shop):
 def test_ids_change_only_where_the_whole_column_says_so(
     shop, monkeypatch, written, read, head_rows
 ):
-    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 1)
+    monkeypatch.setattr("lodeflow.ingest.text.BLOCK_CHARACTERS", 1)
     monkeypatch.setattr(cells, "HEAD_ROWS", head_rows)
     shop.load(HEADER + "".join(f"{n},tea,{who},2026-01-01,1,1\n" for n, who in enumerate(written)))
     assert [who for (who,) in shop.sql("SELECT customer FROM transactions ORDER BY basket")] == read
@@ -320,3 +322,30 @@ def test_a_point_is_not_presumed_in_a_source_with_decimal_commas(shop):
         lf.LodeflowError, match=r"points in data/inbox/b\.csv may set off thousands"
     ):
         shop.load(HEADER + "2,tea,,2026-01-01,1,1.299\n", "b.csv")
+
+
+JSON_VALUES = st.recursive(
+    st.sampled_from(["1.10", "-0", "12E3", "true", "null", '":5"', '"a\\":1"', '"é"', "[1]", "01"]),
+    lambda values: st.dictionaries(st.sampled_from("ab"), values).map(
+        lambda fields: "{" + ", ".join(f'"{key}": {text}' for key, text in fields.items()) + "}"
+    ),
+    max_leaves=3,
+)
+
+
+@settings(max_examples=300)
+@given(st.lists(st.builds('{{"id":7,"x":{}}}'.format, JSON_VALUES), min_size=1, max_size=3))
+def test_json_lines_read_in_blocks_as_they_do_one_by_one(tmp_path_factory, lines):
+    path = tmp_path_factory.getbasetemp() / "lines.jsonl"
+    path.write_text("\n".join([*lines, '{"id":8}']), "utf-8")
+
+    def read():
+        json_lines._keys.cache_clear()
+        grid = json_lines.read_json_lines(File(path, path.name), "utf-8")
+        rows = (row.values() for batch in grid.batches() for row in batch.to_pylist())
+        names = ["line", "problem", *grid.names]
+        return [{n: cell for n, cell in zip(names, row, strict=True) if cell} for row in rows]
+
+    in_blocks = read()
+    with mock.patch.object(json_lines, "_regular_fields", return_value=None):
+        assert in_blocks == read()

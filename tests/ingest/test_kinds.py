@@ -5,6 +5,8 @@ from datetime import datetime
 import polars as pl
 import pytest
 
+import lodeflow as lf
+
 BASKETS = "SELECT list(item ORDER BY item) FROM transactions GROUP BY basket ORDER BY ALL"
 
 
@@ -77,3 +79,25 @@ def test_dates_and_percentages_in_a_table_get_their_types(shop):
         (datetime(2026, 1, 2), datetime(2026, 3, 25), 4.5, "20.2.2000"),
         (None, datetime(2026, 3, 4), 5, "1.40.20"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("content", "first"),
+    [
+        ("```csv\nname,kg,area\nann,61,2\nbob,70,3\n```\n", []),
+        ("name,kg,area\n,[kg],m2\nann,61,2\nbob,70,3\n", []),
+        ("name,kg,area\ncat,-,-\nann,61,2\nbob,70,3\n", [("cat", None, None)]),
+        ("name,kg,area\n,NA,NA\nann,61,2\nbob,70,3\n", [(None, None, None)]),
+    ],
+)
+def test_a_code_fence_and_a_row_of_units_are_no_rows_of_a_table(shop, content, first):
+    shop.configure(kind="table", columns=None)
+    assert shop.load(content).sql("FROM steps.sales") == [*first, ("ann", 61, 2), ("bob", 70, 3)]
+
+
+def test_a_file_of_another_layout_is_named_once_with_what_to_do(shop):
+    with pytest.raises(lf.LodeflowError) as refusal:
+        shop.load("Item,Shelf,Stock\ntea,4,20\n", "stock.csv")
+    (_, problem) = str(refusal.value).splitlines()
+    assert "stock.csv lacks the columns Order, Customer, Date" in problem
+    assert "list it under `ignore`" in problem
