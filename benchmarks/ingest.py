@@ -11,12 +11,15 @@ from tempfile import TemporaryDirectory
 
 import duckdb
 
+from lodeflow import threads
 from lodeflow.project import Project
 from lodeflow.run import start_run
+from lodeflow.store.catalog import blank_catalog
 from lodeflow.work import perform
 
 COPIES = 10
 ROUNDS = 3
+MOST_OF_THE_BARE_COPY = 2
 LAST_DAY = "2017-12-31"
 CONFIG = """
 sources:
@@ -52,8 +55,8 @@ def bare_copy(folder: Path) -> None:
 
 def ingest(folder: Path) -> None:
     """All that `lodeflow run` does for a source, short of starting Prefect."""
-    project = Project(folder)
-    with start_run(project) as run:
+    with threads.helpers(1) as aside, start_run(Project(folder)) as run:
+        aside.submit(blank_catalog)
         for order in run.ready():
             run.begin(order)
             run.finish(order.name, perform(order).id)
@@ -66,7 +69,7 @@ def measured(work: Callable[[Path], None], folder: Path) -> tuple[float, int]:
     return time.perf_counter() - began, 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
-def run_suite() -> None:
+def run_suite() -> bool:
     rounds = []
     spawn = multiprocessing.get_context("spawn")
     with TemporaryDirectory() as name, spawn.Pool(1, maxtasksperchild=1) as apart:
@@ -84,3 +87,4 @@ def run_suite() -> None:
     print("\n| ingest | seconds | of the bare COPY | peak memory, GB |\n|---|---|---|---|")
     for title, (seconds, peak) in (("bare COPY", bare), ("a year", year), ("one more day", day)):
         print(f"| {title} | {seconds:.1f} | {seconds / bare[0]:.2f}x | {peak / 1e9:.2f} |")
+    return year[0] <= MOST_OF_THE_BARE_COPY * bare[0]

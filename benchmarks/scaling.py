@@ -1,25 +1,26 @@
-"""Time and memory from 1.5 to 150 million lines, and the gain from a second Dask worker."""
+"""Time and memory from 1.5 to 150 million lines."""
 
 import json
 import os
-import subprocess
 import sys
-import time
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import psutil
 
+from benchmarks.harness import PROGRAM, run_child
 from benchmarks.purchases import COLUMNS
 from lodeflow.store.store import Store
 
 SIZES = (1_500_000, 15_000_000, 150_000_000)
 MEMORY_LIMIT = 4 * 10**9
 MOST_GROWTH = 12
+SECONDS_BETWEEN_LOOKS = 0.5
 STEPS = {
     "rules": {"kind": "rules", "min_support": 0.001, "min_confidence": 0.3, "max_length": 3},
     "sequences": {"kind": "sequences", "min_support": 0.04, "max_gap": "60d", "max_length": 3},
@@ -36,10 +37,7 @@ class Measure(NamedTuple):
 
 
 def make_project(folder: Path, lines: int) -> None:
-    """In another process, since a child's peak memory starts from its parent's."""
-    if not (inbox := folder / "data/inbox").exists():
-        command = [sys.executable, "-m", "benchmarks.purchases", inbox, str(lines)]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    run_child([sys.executable, "-m", "benchmarks.purchases", folder / "data/inbox", lines])
     configure(folder, memory_limit=MEMORY_LIMIT)
 
 
@@ -65,21 +63,15 @@ def prefect_server() -> Iterator[int]:
 
 def measure(folder: Path, step: str, server_bytes: int) -> Measure:
     """`lodeflow run STEP`, in a fresh process."""
-    program, store = Path(sys.executable).with_name("lodeflow"), Store(folder / "data")
-    began, scratch = time.perf_counter(), 0
-    with TemporaryFile("w+") as log:
-        run = subprocess.Popen([program, "run", step], cwd=folder, stdout=log, stderr=log)
-        while not (ended := os.wait4(run.pid, os.WNOHANG))[0]:
+    store, scratch = Store.of_project(folder), 0
+    with ThreadPoolExecutor(1) as aside:
+        running = aside.submit(run_child, [PROGRAM, "run", step], folder)
+        while not wait([running], SECONDS_BETWEEN_LOOKS).done:
             scratch = max(scratch, bytes_in(store.scratch))
-            time.sleep(0.2)
-        _, run.returncode, usage = ended
-        if run.returncode:
-            log.seek(0)
-            sys.exit(log.read())
+    child = running.result()
     (record,) = store.runs(store.state(), last=1)
     (seconds,) = (outcome.seconds for outcome in record.outcomes if outcome.step == step)
-    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return Measure(seconds, time.perf_counter() - began, peak + server_bytes, scratch)
+    return Measure(seconds, child.seconds, int(child.peak_gb * 1e9) + server_bytes, scratch)
 
 
 def bytes_in(folder: Path) -> int:
@@ -105,9 +97,14 @@ def run_sizes(sizes: Sequence[int] = SIZES) -> bool:
                 found.append(measures)
                 for name, each in measures.items():
                     print(row(lines, name, each), flush=True)
-    growth = [big[n].seconds / small[n].seconds for small, big in pairwise(found) for n in names]
+    growth = {
+        n: [big[n].seconds / small[n].seconds for small, big in pairwise(found)] for n in names
+    }
+    print("\n| step | growth |\n|---|---|")
+    for name, ratios in growth.items():
+        print(f"| {name} | {', '.join(f'{ratio:.1f}x' for ratio in ratios)} |")
     peak = max(each.peak_bytes for measures in found for each in measures.values())
-    return max(growth) <= MOST_GROWTH and peak <= MEMORY_LIMIT
+    return max(map(max, growth.values())) <= MOST_GROWTH and peak <= MEMORY_LIMIT
 
 
 def row(lines: int, name: str, each: Measure) -> str:

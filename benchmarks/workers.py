@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from operator import attrgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from lodeflow.steps.job import Job
 
 LINES, LINES_TO_WARM_UP = 15_000_000, 100_000
 LEAST_GAIN = 1.6
+ROUNDS = 2
 PASSES = {"reading lines": "cut", "encoding partitions": "encode"}
 MINERS = ("rules", "sequences")
 
@@ -66,8 +68,11 @@ def compare(small: Path, large: Path) -> bool:
         settings = Resources(threads=workers, memory_limit=scaling.MEMORY_LIMIT, executor=executor)
         with local_cluster(settings) as cluster, Client(cluster) as client:
             for name in MINERS:
-                for folder in (small, large):
-                    found[name, workers] = client.submit(_mine, folder, name, settings).result()
+                _, *rounds = (
+                    client.submit(_mine, folder, name, settings, pure=False).result()
+                    for folder in (small, *[large] * ROUNDS)
+                )
+                found[name, workers] = min(rounds, key=attrgetter("counting"))
     print("\n| step | workers | cut, s | encode, s | count, s | gain | cut, MB | encoded, MB |")
     print("|---" * 8 + "|")
     for (name, workers), each in sorted(found.items()):
