@@ -106,14 +106,14 @@ def association_rules(
     if not support_only and np.isnan(left + right).any():
         raise KeyError("The frame lacks subsets of its itemsets. Pass support_only=True.")
     table = _metrics(df["support"].to_numpy(float)[wholes], left, right)
-    kept = np.flatnonzero(table[metric].to_numpy() >= min_threshold - ROUNDING)
+    kept = np.flatnonzero(table[metric] >= min_threshold - ROUNDING)
 
     names = np.fromiter(items, object, len(items))
     sides = {
         "antecedents": _frozensets(lefts.take(kept), names),
         "consequents": _frozensets(rights.take(kept), names),
     }
-    shown: dict[str, Any] = {name: table[name].to_numpy()[kept] for name in return_metrics}
+    shown: dict[str, Any] = {name: table[name][kept] for name in return_metrics}
     if support_only:
         shown = {name: values if name == "support" else np.nan for name, values in shown.items()}
     return pd.DataFrame(sides | shown)
@@ -190,13 +190,12 @@ def _all_splits(itemsets: Lists) -> tuple[np.ndarray, Lists, Lists]:
     )
 
 
-def _metrics(both: Any, left: Any, right: Any) -> pl.DataFrame:
-    names = ("support", "antecedent support", "consequent support")
-    measures = rule_measures(names, 1.0)
-    missing = 1 - pl.col("consequent support")
-    certainty = (measures["confidence"] - pl.col("consequent support")) / missing
-    return pl.DataFrame(dict(zip(names, (both, left, right), strict=True))).with_columns(
-        **measures,
-        representativity=1.0,
-        certainty=pl.when(missing > 0).then(certainty).otherwise(0.0),
-    )
+def _metrics(both: Any, left: Any, right: Any) -> dict[str, Any]:
+    measures = rule_measures(np.stack([both, left, right]), 1.0)
+    gain = measures["confidence"] - right
+    return measures | {
+        "antecedent support": left,
+        "consequent support": right,
+        "representativity": np.ones(len(both)),
+        "certainty": np.divide(gain, 1 - right, out=np.zeros(len(both)), where=right < 1),
+    }

@@ -18,7 +18,7 @@ CALENDAR = {"year": "%Y", "month": "%Y-%m", "week": "%G-W%V", "day": "%Y-%m-%d",
 
 
 class Scope(Settings):
-    """Which baskets or events are mined, and in which groups."""
+    """Which baskets or events are mined, at which level, and in which groups."""
 
     where: str | None = None
     """An SQL condition. A basket is mined whole if any of its lines meets it."""
@@ -28,6 +28,8 @@ class Scope(Settings):
     """Mine apart for each value of a column, or each year, month, week, day or weekday."""
     max_basket_size: int | None = Field(None, ge=1)
     """Leave out baskets of more distinct items, such as wholesale orders."""
+    level: str | None = None
+    """Mine this level of the product hierarchy in place of the items, or `all` levels at once."""
 
 
 class TimeScope(Settings):
@@ -36,14 +38,8 @@ class TimeScope(Settings):
 
 
 class MiningStep(Step, Scope, MiningSettings):
-    level: str | None = None
-    """Mine this level of the product hierarchy in place of the items, or `all` levels at once."""
     by_segment: str | None = Field(None, exclude=True)
     """Mine apart for each segment of this `segments` step."""
-
-    @property
-    def inputs(self) -> dict[str, str]:
-        return {role: name for role in self.accepts if (name := getattr(self, role))}
 
     def problems(self, inputs: Mapping[str, Node]) -> Iterator[str]:
         source = inputs["input"]

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
     def popcount(word: np.uint64) -> int: ...
     def lowest_bit(word: np.uint64) -> np.uint64: ...
+    def word_at(address: np.uint64) -> np.uint64: ...
 
 else:
 
@@ -31,6 +32,13 @@ else:
     def lowest_bit(_context: Any, _word: Any) -> Any:
         def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
             return builder.cttz(args[0], cgutils.false_bit)
+
+        return types.uint64(types.uint64), emit
+
+    @intrinsic
+    def word_at(_context: Any, _address: Any) -> Any:
+        def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+            return builder.load(builder.inttoptr(args[0], args[0].type.as_pointer()), align=1)
 
         return types.uint64(types.uint64), emit
 

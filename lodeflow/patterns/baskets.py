@@ -24,7 +24,6 @@ from lodeflow.patterns.search import Request
 
 # The largest basket of each band. Past 8 items a band is a quarter wider than the one before.
 BAND_LIMITS = np.append(np.arange(1, 9), np.ceil(8 * 1.25 ** np.arange(1, 25)))
-MONEY_UNITS = 1_000_000  # money is summed in whole millionths, so that order changes no sum
 
 
 class Tally(NamedTuple):
@@ -139,11 +138,11 @@ class Baskets(Partition):
     def _totals(self) -> Int64s:
         """The money for each item in each basket, in the order of `_baskets_of_item`."""
         assert self._amounts is not None
-        units = (self._amounts.cast(pl.Float64) * MONEY_UNITS).round().cast(pl.Int64).fill_null(0)
-        numbers = np.arange(len(units), dtype=np.int32)
-        lines = group_distinct(self._line_items, numbers, len(self.items) + 1, len(units))
-        values = units.to_numpy(writable=True)
-        return totals_of(self._baskets_of_item, lines, self._line_baskets, values, self.population)
+        amounts = self._amounts.cast(pl.Float64).fill_null(0).to_numpy()
+        amounts.flags.writeable = False  # or each kind would be compiled for
+        numbers = np.arange(len(amounts), dtype=np.int32)
+        lines = group_distinct(self._line_items, numbers, len(self.items) + 1, len(amounts))
+        return totals_of(self._baskets_of_item, lines, self._line_baskets, amounts, self.population)
 
 
 def tally(

@@ -18,7 +18,7 @@ def to_cells(items: pl.Series) -> NDArray[Any]:
     if items.dtype in COPIED:
         return items.to_numpy(writable=True)
     if items.dtype == pl.String and len(items):
-        views = _arrow(items)
+        views = as_arrow(items)
         return np.frombuffer(
             views.buffers()[1], SIXTEEN_BYTES, len(views), 16 * views.offset
         ).copy()
@@ -30,16 +30,21 @@ def from_cells(cells: NDArray[Any], items: pl.Series) -> pl.Series:
     if items.dtype in COPIED:
         return pl.Series(cells)
     if cells.dtype == SIXTEEN_BYTES:
-        buffers = [None, pa.py_buffer(cells), *_arrow(items).buffers()[2:]]
+        buffers = [None, pa.py_buffer(cells), *as_arrow(items).buffers()[2:]]
         return pl.Series(pa.Array.from_buffers(pa.string_view(), len(cells), buffers))
     return items.gather(pl.Series(cells))
 
 
 def nest(values: pl.Series, offsets: Int64s) -> pl.Series:
     """Cut `values` into lists at `offsets`, without copying."""
-    lists = pa.LargeListArray.from_arrays(offsets, _arrow(values))
-    return pl.Series(lists).cast(pl.List(values.dtype))
+    # From buffers, since Arrow imports pandas to look at an array of NumPy's.
+    members, bounds = as_arrow(values), pa.py_buffer(np.ascontiguousarray(offsets, np.int64))
+    kind = pa.large_list(members.type)
+    lists = pl.Series(
+        pa.Array.from_buffers(kind, len(offsets) - 1, [None, bounds], children=[members])
+    )
+    return lists if lists.dtype == pl.List(values.dtype) else lists.cast(pl.List(values.dtype))
 
 
-def _arrow(column: pl.Series) -> pa.Array:
+def as_arrow(column: pl.Series) -> pa.Array:
     return column.rechunk().to_arrow(compat_level=pl.CompatLevel.newest())

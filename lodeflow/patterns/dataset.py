@@ -15,7 +15,8 @@ from lodeflow import threads
 from lodeflow.config.mining import MiningSettings
 from lodeflow.errors import ConfigError
 from lodeflow.patterns.arrays import Bools, Int32s, Int64s
-from lodeflow.patterns.encoding import Codes, encode_ids, encode_items
+from lodeflow.patterns.encoding import Codes, encode, encode_items
+from lodeflow.patterns.runs import WORTH_A_THREAD
 from lodeflow.spreading import spreading, worker_threads
 
 BUNDLES_PER_WORKER, MOST_IN_A_BUNDLE = 2, 4
@@ -43,15 +44,17 @@ class Partition:
                     [rows, rows.join(taxonomy, on="item").select("line", item="ancestor")]
                 )
             item, lines = rows["item"], rows["line"].to_numpy().astype(np.int64)
-        owners = threads.pool().submit(encode_ids, owner)
+        aside = threads.pool().submit(encode, owner) if len(owner) >= WORTH_A_THREAD else None
         codes, self.items = encode_items(item)
-        return owners.result(), codes, lines
+        return aside.result() if aside else encode(owner), codes, lines
 
     def codes_of(self, items: pl.Series) -> Int64s:
         """The code of each item here. One that is absent gets the spare code after the last."""
-        own = self.items.to_frame("item").with_row_index("code")
-        found = items.to_frame("item").join(own, on="item", how="left", maintain_order="left")
-        return found["code"].fill_null(len(own)).to_numpy().astype(np.int64)
+        if self.items.is_empty() or items.is_empty():
+            return np.zeros(len(items), np.int64)
+        # The own items are distinct and come first, so they keep their codes.
+        codes, spare = encode(pl.concat([self.items, items])).codes, len(self.items)
+        return np.minimum(codes[spare:], spare, dtype=np.int64)
 
 
 P = TypeVar("P", bound=Partition)
@@ -64,6 +67,7 @@ class Vocabulary(NamedTuple):
     items: pl.Series
     counts: Int64s
     ancestors: Int32s  # a row of tokens per item, filled up with -1
+    ranks: Int32s  # each item's place when they are sorted by value
 
     def marks(self, wanted: Sequence[Any]) -> Bools:
         """Which items are among `wanted`."""
@@ -72,7 +76,10 @@ class Vocabulary(NamedTuple):
     def reordered(self, order: Int64s) -> Self:
         token_of = np.append(np.argsort(order), -1).astype(np.int32)
         return type(self)(
-            self.items.gather(order), self.counts[order], token_of[self.ancestors[order]]
+            self.items.gather(order),
+            self.counts[order],
+            token_of[self.ancestors[order]],
+            self.ranks[order],
         )
 
 
@@ -149,7 +156,9 @@ class Dataset(Generic[P]):
         frequent = np.flatnonzero(is_frequent)
         frequent = frequent[items.gather(frequent).arg_sort().to_numpy()]
         items = items.gather(frequent)
-        return Vocabulary(items, counts[frequent], self._ancestors(items))
+        return Vocabulary(
+            items, counts[frequent], self._ancestors(items), np.arange(len(items), dtype=np.int32)
+        )
 
     def _ancestors(self, items: pl.Series) -> Int32s:
         if self.taxonomy is None:

@@ -8,13 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lodeflow import threads
 from lodeflow.compiling import lean
-from lodeflow.patterns import search
 from lodeflow.patterns.arrays import Floats, Int32s
 from lodeflow.patterns.baskets import BAND_LIMITS, Tally
 from lodeflow.patterns.lattice import ROOT
 from lodeflow.patterns.rules import LEFT, RIGHT, Rules
+from lodeflow.patterns.runs import across, runs_of
 
 
 class Crowding(NamedTuple):
@@ -34,8 +33,7 @@ def expected_counts(rules: Rules, tally: Tally) -> Floats:
     crowding = _crowding(rules, tally, shares)
     expected = np.empty(len(rules.splits))
 
-    def fill(piece: tuple[int, int]) -> None:
-        rows = slice(*piece)
+    def fill(rows: slice) -> None:
         _expect(
             (rules.links.nodes, rules.links.parents),
             rules.splits[rows],
@@ -45,7 +43,7 @@ def expected_counts(rules: Rules, tally: Tally) -> Floats:
             expected[rows],
         )
 
-    search.for_each(fill, threads.split(len(expected)))
+    across(fill, runs_of(len(expected)))
     return expected
 
 

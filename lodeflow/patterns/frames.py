@@ -47,7 +47,7 @@ def as_elements(sequence: Iterable[Any]) -> list[list[Any]]:
     return [list(element) if _is_collection(type(element)) else [element] for element in elements]
 
 
-def like(data: Any, table: pl.DataFrame, texts: list[str] | None = None) -> Any:
+def like(data: Any, table: pl.DataFrame, texts: pl.Series | None = None) -> Any:
     """`table` as the kind of frame that `data` is. With `texts`, its lists hold their places."""
     if not _is_pandas(data):
         return table
@@ -73,8 +73,8 @@ def tabulated(data: Any, found: Patterns, tabulate: Callable[[Patterns], pl.Data
     if not (_is_pandas(data) and items.dtype == pl.String):
         return like(data, tabulate(found))
     # Text reaches pandas fastest if it is spelled out last.
-    coded = found.vocabulary._replace(items=items.rank("ordinal").cast(pl.UInt32) - 1)
-    return like(data, tabulate(found._replace(vocabulary=coded)), items.sort().to_list())
+    coded = found.vocabulary._replace(items=pl.Series(np.arange(len(items), dtype=np.uint32)))
+    return like(data, tabulate(found._replace(vocabulary=coded)), items)
 
 
 def _is_pandas(data: object) -> bool:
@@ -119,7 +119,8 @@ def _columns(frame: Any, names_by_role: dict[str, ColumnNames]) -> pl.DataFrame:
         and np.all(columns["amount"].drop_nulls().cast(pl.Float64).abs().to_numpy() < 1e12)
     ):
         raise InputError("amount: the column must hold numbers below a million million.")
-    return pl.DataFrame(columns).drop_nulls([role for role in columns if role != "amount"])
+    gappy = [role for role, column in columns.items() if role != "amount" and column.has_nulls()]
+    return pl.DataFrame(columns).drop_nulls(gappy) if gappy else pl.DataFrame(columns)
 
 
 def _combined_key(parts: list[pl.Series]) -> pl.Series:

@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lodeflow.compiling import allocating, empty, zeros
-from lodeflow.patterns.arrays import Int32s, Int64s
+from lodeflow.patterns.arrays import Floats, Int32s, Int64s
+
+MONEY_UNITS = 1_000_000  # money is summed in whole millionths, so that order changes no sum
 
 
 class Groups(NamedTuple):
@@ -65,15 +67,15 @@ def invert(groups: Groups, chosen: Int64s, member_count: int, padding: int) -> G
 
 @allocating
 def totals_of(
-    groups: Groups, lines: Groups, members: Int32s, values: Int64s, member_count: int
+    groups: Groups, lines: Groups, members: Int32s, amounts: Floats, member_count: int
 ) -> Int64s:
-    """For each entry of `groups`, the sum of its lines' values. `lines` are each key's."""
+    """For each entry of `groups`, its lines' amounts in MONEY_UNITS. `lines` are each key's."""
     totals, entry_of = zeros(len(groups.members), np.int64), empty(member_count, np.int64)
     for key in range(len(groups.starts) - 1):
         for entry in range(groups.starts[key], groups.starts[key + 1]):
             entry_of[groups.members[entry]] = entry
         for line in lines.members[lines.starts[key] : lines.starts[key + 1]]:
-            totals[entry_of[members[line]]] += values[line]
+            totals[entry_of[members[line]]] += round(amounts[line] * MONEY_UNITS)
     return totals
 
 

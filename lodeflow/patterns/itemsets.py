@@ -12,7 +12,7 @@ from lodeflow.patterns.apriori import apriori
 from lodeflow.patterns.arrays import Bools, Int32s
 from lodeflow.patterns.baskets import Baskets
 from lodeflow.patterns.cells import from_cells, nest, to_cells
-from lodeflow.patterns.dataset import Dataset
+from lodeflow.patterns.dataset import Dataset, Vocabulary
 from lodeflow.patterns.search import Request
 from lodeflow.patterns.selection import Patterns, choose, with_one_more
 
@@ -57,7 +57,7 @@ def mine(
 
 def itemset_table(found: Patterns, population: int) -> pl.DataFrame:
     """The chosen itemsets, most frequent first."""
-    table, items = spell(found.nodes, found.chosen, found.vocabulary.items)
+    table, items = spell(found.nodes, found.chosen, found.vocabulary)
     columns = {
         "items": nest(from_cells(table.cells, items), table.offsets),
         "length": pl.Series(table.lengths),
@@ -65,9 +65,8 @@ def itemset_table(found: Patterns, population: int) -> pl.DataFrame:
     return pl.DataFrame(columns | trie.support_columns(table.counts, population))
 
 
-def spell(nodes: Int32s, chosen: Bools, items: pl.Series) -> tuple[trie.Table, pl.Series]:
+def spell(nodes: Int32s, chosen: Bools, vocabulary: Vocabulary) -> tuple[trie.Table, pl.Series]:
     """The chosen itemsets as sorted cells, and the items for `from_cells`."""
-    order = items.arg_sort().to_numpy()
-    items = items.gather(order)
-    spelling = trie.Spelling(np.argsort(order).astype(np.int32), to_cells(items), as_sets=True)
+    items = vocabulary.items.gather(np.argsort(vocabulary.ranks))
+    spelling = trie.Spelling(vocabulary.ranks, to_cells(items), as_sets=True)
     return trie.tabulate(nodes, chosen, spelling), items

@@ -1,23 +1,44 @@
 """How strong a rule is."""
 
-import polars as pl
+from math import inf
+
+import numpy as np
+
+from lodeflow.compiling import lean
+from lodeflow.patterns.arrays import Floats, Int64s
+from lodeflow.patterns.runs import across, runs_of
+
+MEASURES = (
+    "support",
+    "confidence",
+    "lift",
+    "leverage",
+    "conviction",
+    "jaccard",
+    "kulczynski",
+    "zhangs_metric",
+)
 
 
-def rule_measures(columns: tuple[str, str, str], total: float) -> dict[str, pl.Expr]:
-    """From the numbers (or shares) of baskets with both sides, with each side, and in all."""
-    both, left, right = map(pl.col, columns)
-    confidence = both / left
-    excess = both * total - left * right
-    most_excess = pl.max_horizontal(both * (total - left), left * (right - both))
-    return {
-        "support": both / pl.repeat(total, pl.len()),
-        "confidence": confidence,
-        "lift": both * total / (left * right),
-        "leverage": excess / total**2,
-        "conviction": pl.when(both < left)
-        .then(left * (total - right) / (total * (left - both)))
-        .otherwise(float("inf")),
-        "jaccard": both / (left + right - both),
-        "kulczynski": (confidence + both / right) / 2,
-        "zhangs_metric": pl.when(most_excess != 0).then(excess / most_excess).otherwise(0.0),
-    }
+def rule_measures(counts: Int64s | Floats, total: float) -> dict[str, Floats]:
+    """From three rows: the numbers (or shares) of baskets with both sides, and with each side."""
+    measures = np.empty((len(MEASURES), counts.shape[1]))
+    runs = runs_of(counts.shape[1])
+    across(lambda rows: _measure(counts, total, rows.start, rows.stop, measures), runs)
+    return dict(zip(MEASURES, measures, strict=True))
+
+
+@lean
+def _measure(counts: Int64s | Floats, total: float, first: int, stop: int, out: Floats) -> None:
+    for rule in range(first, stop):
+        both, left, right = counts[0, rule], counts[1, rule], counts[2, rule]
+        confidence, excess = both / left, both * total - left * right
+        most_excess = max(both * (total - left), left * (right - both))
+        out[0, rule] = both / total
+        out[1, rule] = confidence
+        out[2, rule] = both * total / (left * right)
+        out[3, rule] = excess / (total * total)
+        out[4, rule] = left * (total - right) / (total * (left - both)) if both < left else inf
+        out[5, rule] = both / (left + right - both)
+        out[6, rule] = (confidence + both / right) / 2
+        out[7, rule] = excess / most_excess if most_excess else 0.0

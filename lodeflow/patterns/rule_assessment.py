@@ -10,11 +10,20 @@ from lodeflow import progress
 from lodeflow.config.mining import RuleSettings
 from lodeflow.patterns import baskets, lattice, search, significance, trie
 from lodeflow.patterns.arrays import Bools, Int32s
-from lodeflow.patterns.baskets import MONEY_UNITS, Baskets
+from lodeflow.patterns.baskets import Baskets
 from lodeflow.patterns.dataset import Dataset
 from lodeflow.patterns.expectation import expected_counts
+from lodeflow.patterns.grouping import MONEY_UNITS
 from lodeflow.patterns.lists import Lists
-from lodeflow.patterns.rules import LEFT, RIGHT, WHOLE, Rules, counted_trie, subsets
+from lodeflow.patterns.rules import (
+    LEFT,
+    RIGHT,
+    RULES_IN_A_PIECE,
+    WHOLE,
+    Rules,
+    counted_trie,
+    subsets,
+)
 
 # Bands are not quite even in size, which on very large data would be significant by itself.
 LEAST_ADJUSTED_LIFT = 1.1
@@ -98,7 +107,7 @@ def _judge(links: lattice.Links, splits: Int32s) -> Int32s:
             lambda piece: lattice.judge_redundancy(
                 links, splits[slice(*piece)], verdicts[slice(*piece)], links.work(), halt
             ),
-            search.pieces_of(len(splits)),
+            search.pieces_of(len(splits), RULES_IN_A_PIECE),
         )
     return verdicts
 

@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lodeflow import threads
 from lodeflow.compiling import lean
-from lodeflow.patterns import search
 from lodeflow.patterns.arrays import Bools, Floats, Int32s, Int64s
+from lodeflow.patterns.runs import across, runs_of
 from lodeflow.patterns.trie import COUNT, Table
 
 
@@ -32,15 +31,15 @@ def ascending(values: Floats) -> Int64s:
 def by_lift(nodes: Int32s, splits: Int32s) -> Ordered:
     """Highest lift first, and otherwise as they come."""
     counts, inverse_lifts = np.ascontiguousarray(nodes[:, COUNT]), np.empty(len(splits))
-    pieces = [slice(*piece) for piece in threads.split(len(splits))]
-    search.for_each(lambda rows: _inverse_lifts(counts, splits[rows], inverse_lifts[rows]), pieces)
+    runs = runs_of(len(splits))
+    across(lambda rows: _inverse_lifts(counts, splits[rows], inverse_lifts[rows]), runs)
     found = Ordered(
         ascending(inverse_lifts),
         np.empty((3, len(splits)), np.int32),
         np.empty((3, len(splits)), np.int64),
         np.zeros(len(nodes), np.bool_),
     )
-    search.for_each(lambda rows: _arrange(counts, splits, rows.start, rows.stop, found), pieces)
+    across(lambda rows: _arrange(counts, splits, rows.start, rows.stop, found), runs)
     return found
 
 

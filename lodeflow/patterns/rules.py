@@ -16,10 +16,12 @@ from lodeflow.patterns.dataset import Dataset
 from lodeflow.patterns.lists import Lists
 from lodeflow.patterns.measures import rule_measures
 from lodeflow.patterns.rule_order import by_lift, take_rows
+from lodeflow.patterns.runs import WORTH_A_THREAD
 from lodeflow.patterns.search import Request
 from lodeflow.patterns.selection import Patterns
 
 WHOLE, LEFT, RIGHT = 0, 1, 2
+RULES_IN_A_PIECE = 2000
 
 
 class Rules(NamedTuple):
@@ -46,7 +48,7 @@ def find_rules(data: Dataset[Baskets], settings: RuleSettings) -> Rules:
             lambda piece, out: lattice.split_itemsets(
                 links, chosen[slice(*piece)], least, most_right, links.work(), out
             ),
-            search.pieces_of(len(chosen)),
+            search.pieces_of(len(chosen), RULES_IN_A_PIECE),
             request,
         )
         return Rules(found, links, _with_wanted_sides(splits, found, settings))
@@ -58,22 +60,22 @@ def rule_table(rules: Rules, population: int, more: pl.DataFrame | None = None) 
     """The rules, highest lift first. `more` has further columns, in the order of `rules`."""
     nodes = rules.itemsets.nodes
     order, splits, counts, sides = by_lift(nodes, rules.splits)
-    table, items = itemsets.spell(nodes, sides, rules.itemsets.vocabulary.items)
+    table, items = itemsets.spell(nodes, sides, rules.itemsets.vocabulary)
 
     def side_column(side: int) -> pl.Series:
         offsets, cells = take_rows(table, splits[side])
         return nest(from_cells(cells, items), offsets)
 
-    antecedents, consequents = (threads.pool().submit(side_column, side) for side in (LEFT, RIGHT))
-    names = ("support_count", "antecedent_count", "consequent_count")
-    measures = pl.DataFrame(dict(zip(names, counts, strict=True))).select(
-        "support_count",
-        *(measure.alias(name) for name, measure in rule_measures(names, population).items()),
-        *names[1:],
-        pl.repeat(population, pl.len(), dtype=pl.Int64).alias("basket_count"),
-    )
-    columns = [antecedents.result().alias("antecedent"), consequents.result().alias("consequent")]
-    return pl.DataFrame([*columns, *measures, *(() if more is None else more[order])])
+    each = threads.pool().map if len(order) >= WORTH_A_THREAD else map
+    columns: dict[str, Any] = {
+        **dict(zip(("antecedent", "consequent"), each(side_column, (LEFT, RIGHT)), strict=True)),
+        "support_count": counts[WHOLE],
+        **rule_measures(counts, float(population)),
+        "antecedent_count": counts[LEFT],
+        "consequent_count": counts[RIGHT],
+        "basket_count": np.full(len(order), population, np.int64),
+    }
+    return pl.DataFrame(columns) if more is None else pl.DataFrame(columns).hstack(more[order])
 
 
 def counted_trie(

@@ -14,6 +14,7 @@ from lodeflow import progress, resources, threads
 from lodeflow.config.mining import LARGEST_COUNT, MiningSettings
 from lodeflow.errors import BudgetError
 from lodeflow.patterns.arrays import Bools, Int32s
+from lodeflow.patterns.runs import across, runs_of
 
 MOST_PATTERNS = 50_000_000
 BYTES_PER_PATTERN = 400  # a result row of 15 text items, with its trie node
@@ -22,6 +23,7 @@ PIECES_PER_THREAD = 16
 PATIENCE_SECONDS = 3.0
 HOPELESS = 4
 ADVICE_SECONDS = 2.0
+FAR = 8
 
 Piece = TypeVar("Piece")
 Found = TypeVar("Found")
@@ -56,8 +58,10 @@ class Request(NamedTuple):
             raise self.refusal(noun)
 
 
-def pieces_of(count: int) -> list[tuple[int, int]]:
-    return threads.split(count, PIECES_PER_THREAD)
+def pieces_of(count: int, least: int = 1) -> list[tuple[int, int]]:
+    """Enough to even out uneven work, though of at `least` so many if each is little."""
+    fitting = count // (least * threads.thread_count())
+    return threads.split(count, min(PIECES_PER_THREAD, fitting + 1))
 
 
 @contextmanager
@@ -125,11 +129,11 @@ def collect(
     joined = np.empty((sum(map(len, results.values())), 3), np.int32)
     ends = np.cumsum([len(results[place]) for place in range(len(pieces))], dtype=np.int64)
 
-    def copy(span: tuple[int, int]) -> None:
-        for place in range(*span):
+    def copy(rows: slice) -> None:
+        for place in np.flatnonzero((ends > rows.start) & (ends <= rows.stop)):
             joined[ends[place] - len(results[place]) : ends[place]] = results[place]
 
-    for_each(copy, threads.split(len(pieces)))
+    across(copy, runs_of(len(joined)))
     return joined
 
 
@@ -165,10 +169,13 @@ def solve(
 
 def _threshold_for(top_k: int, population: int, counts_at: Callable[[int], Int32s]) -> int:
     too_low, too_high = 0, population + 1
-    refusal = None
+    refusal, found = None, 0
     while too_high - too_low > 1:
         # Results multiply as the threshold falls, so it falls gently until one is too large.
-        trial = (too_low + too_high) // 2 if refusal else max(1, too_high * 3 // 4)
+        # Gentlest where most have the same items, and once top_k is near.
+        is_far = FAR * found < top_k and FAR * too_high < population
+        lower = max(1, too_high // 2 if is_far else too_high * 3 // 4)
+        trial = (too_low + too_high) // 2 if refusal else lower
         try:
             counts = counts_at(trial)
         except BudgetError as error:
@@ -176,7 +183,7 @@ def _threshold_for(top_k: int, population: int, counts_at: Callable[[int], Int32
             continue
         if len(counts) >= top_k:
             return int(np.partition(counts, -top_k)[-top_k])
-        too_high = trial
+        too_high, found = trial, len(counts)
     if refusal:
         raise BudgetError(refusal)
     return 1

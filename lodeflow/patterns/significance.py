@@ -5,10 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from lodeflow import threads
 from lodeflow.compiling import allocating, empty, lean
-from lodeflow.patterns import search
 from lodeflow.patterns.arrays import Floats, Int32s, Int64s
+from lodeflow.patterns.runs import across, runs_of
 
 SIGNIFICANT = 0.05  # the share of false findings that the best_ views accept
 
@@ -17,12 +16,11 @@ def log_binomial_tails(successes: Int64s, trials: Int64s, chances: Floats) -> Fl
     """The logarithm of the chance of at least so many successes; 0 where that many are expected."""
     tails = np.zeros(len(successes))
 
-    def fill(piece: tuple[int, int]) -> None:
-        rows = slice(*piece)
+    def fill(rows: slice) -> None:
         _log_tails(successes[rows], trials[rows], chances[rows], log_factorials, tails[rows])
 
     log_factorials = _log_factorials(int(trials.max(initial=0)))
-    search.for_each(fill, threads.split(len(tails)))
+    across(fill, runs_of(len(tails)))
     return tails
 
 

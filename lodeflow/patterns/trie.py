@@ -4,17 +4,16 @@ A trie is an array with a row (depth, token, count) per pattern, in preorder: a 
 nearest earlier row of one less depth, plus its own token.
 """
 
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from lodeflow import threads
 from lodeflow.compiling import allocating, empty, lean, zeros
 from lodeflow.patterns.arrays import Bools, Int32s, Int64s
 from lodeflow.patterns.lists import Lists
+from lodeflow.patterns.runs import across, runs_of
 
 DEPTH, TOKEN, COUNT = 0, 1, 2
 ROWS, CELLS = 0, 1
@@ -43,10 +42,10 @@ def tabulate(nodes: Int32s, chosen: Bools, spelling: Spelling) -> Table:
     """Counting-sort the chosen patterns and write them out, each thread its own run of nodes."""
     size = len(nodes)
     highest = int(nodes[:, COUNT].max(initial=0))
-    # Every piece has a counter per count, which would outweigh a small trie.
-    pieces = threads.split(size) if size > highest else [(0, size)][:size]
-    needs = np.zeros((len(pieces), highest + 1, 2), np.int64)
-    depths = threads.pool().map(partial(_measure, nodes, chosen), pieces, needs)
+    # Every run has a counter per count, which would outweigh a small trie.
+    runs = runs_of(size) if size > highest else [slice(0, size)][:size]
+    needs = np.zeros((len(runs), highest + 1, 2), np.int64)
+    depths = across(lambda run, need: _measure(nodes[run], chosen[run], need), runs, needs)
     deepest = max(depths, default=0)
     in_table_order = needs.transpose(1, 0, 2)[::-1]
     ends = in_table_order.reshape(-1, 2).cumsum(axis=0).reshape(in_table_order.shape)
@@ -62,18 +61,18 @@ def tabulate(nodes: Int32s, chosen: Bools, spelling: Spelling) -> Table:
         cells=np.empty(needs[..., CELLS].sum(), spelling.cells.dtype),
     )
 
-    def fill(piece: tuple[int, int], cursor: Int64s) -> None:
+    def fill(run: slice, cursor: Int64s) -> None:
         # A row per depth: 0, the codes of the current path, and then the highest number.
         paths = np.full((deepest + 1, deepest + 1 + int(LANES)), 2**32 - 1, np.uint32)
         paths[:, 0] = 0
         work = cursor, paths, np.empty(deepest, np.int64)
-        _fill(nodes, chosen, piece, work, spelling, table)
+        _fill(nodes, chosen, (run.start, run.stop), work, spelling, table)
 
-    list(threads.pool().map(fill, pieces, cursors))
+    across(fill, runs, cursors)
     # These two are cheaper to write in order afterwards than to scatter with the rest.
     count_ends = np.cumsum(needs[..., ROWS].sum(axis=0)[::-1])
-    describe = partial(_describe, count_ends, table.offsets, table.counts, table.lengths)
-    list(threads.pool().map(describe, threads.split(rows)))
+    columns = table.offsets, table.counts, table.lengths
+    across(lambda run: _describe(count_ends, *columns, (run.start, run.stop)), runs_of(rows))
     return table
 
 
@@ -125,10 +124,10 @@ def support_columns(counts: Int64s, population: int) -> dict[str, pl.Series]:
 
 
 @lean
-def _measure(nodes: Int32s, chosen: Bools, piece: tuple[int, int], needs: Int64s) -> int:
+def _measure(nodes: Int32s, chosen: Bools, needs: Int64s) -> int:
     """Add up the rows and cells of each count, and return the greatest depth."""
     deepest = 0
-    for node in range(piece[0], piece[1]):
+    for node in range(len(nodes)):
         deepest = max(deepest, nodes[node, DEPTH])
         needs[nodes[node, COUNT], ROWS] += chosen[node]
         needs[nodes[node, COUNT], CELLS] += chosen[node] * nodes[node, DEPTH]

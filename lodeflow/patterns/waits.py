@@ -19,6 +19,7 @@ from lodeflow.patterns.selection import Patterns
 from lodeflow.patterns.sequence_kernel import Findings
 
 BYTES_PER_BAR = 200  # of a histogram, in the partitions' and in their sum
+WAITS_AT_ONCE = 4_000_000  # more would take memory, and save no time
 SECONDS_PER_DAY = 86_400
 FEW_VALUES_PER_WAIT = 8  # up to which counting beats sorting
 NODE, WAIT, ENTITIES = 0, 1, 2
@@ -36,7 +37,7 @@ def wait_quartiles(found: Patterns, data: Dataset[Histories], wanted: Bools) -> 
     """A row per node: in days, or in the numbers that the times are."""
     nodes, quartiles = found.nodes, np.full((len(found.nodes), 3), np.nan)
     pace = _pace(data)
-    for timed in _batches(wanted, np.minimum(nodes[:, trie.COUNT], pace.values)):
+    for timed in _batches(wanted, np.minimum(nodes[:, trie.COUNT], pace.values), _room()):
         progress.report("timing waits")
         kept = trie.with_prefixes(nodes, timed)
         question = partial(_histograms, found.vocabulary, nodes[kept], timed[kept], pace)
@@ -49,8 +50,8 @@ def _room() -> int:
     return resources.memory_budget() // BYTES_PER_BAR
 
 
-def _batches(wanted: Bools, sizes: Int32s) -> Iterator[Bools]:
-    batch_of_node = np.cumsum(sizes * wanted, dtype=np.int64) // _room()
+def _batches(wanted: Bools, sizes: Int32s, room: int) -> Iterator[Bools]:
+    batch_of_node = np.cumsum(sizes * wanted, dtype=np.int64) // room
     return (wanted & (batch_of_node == batch) for batch in np.unique(batch_of_node[wanted]))
 
 
@@ -73,8 +74,7 @@ def _histograms(
     """Rows (NODE, WAIT, ENTITIES) for a partition, in order."""
     matcher = Matcher(part.timeline(vocabulary), vocabulary)
     most = np.minimum(nodes[:, trie.COUNT], part.population)
-    # A bare wait takes far less room than a bar, and most of the room is never written to.
-    batches = _batches(wanted, -(-most // 16))
+    batches = _batches(wanted, most, min(_room(), WAITS_AT_ONCE))
     return np.concatenate([_timed(matcher, nodes, timed, most[timed], pace) for timed in batches])
 
 

@@ -10,10 +10,12 @@ import polars as pl
 from lodeflow import resources, spreading
 from lodeflow.patterns.dataset import Dataset, P, Shelf
 from lodeflow.steps import partitions
+from lodeflow.steps.naming import Legend
 from lodeflow.steps.partitions import BYTES_PER_LINE, Part
 from lodeflow.store.database import Database
 
 Reader = Callable[[], pl.DataFrame]
+Encoder = Callable[[pl.DataFrame, pl.DataFrame | None], P]  # of lines, under a taxonomy
 
 
 class Group(NamedTuple):
@@ -21,11 +23,9 @@ class Group(NamedTuple):
     readers: list[Reader]  # no basket or entity lies in two
     shelf: Shelf | None = None
 
-    def dataset(
-        self, encode: Callable[[pl.DataFrame], P], taxonomy: pl.DataFrame | None
-    ) -> Dataset[P]:
-        loaders = [partial(_encoded, encode, read) for read in self.readers]
-        return Dataset(loaders, taxonomy, self.shelf)
+    def dataset(self, encode: Encoder[P], legend: Legend) -> Dataset[P]:
+        loaders = [partial(_encoded, encode, legend, read) for read in self.readers]
+        return Dataset(loaders, legend.taxonomy, self.shelf)
 
 
 class Groups(NamedTuple):
@@ -116,11 +116,15 @@ def _net(lines: pl.DataFrame) -> pl.DataFrame:
     if "is_purchase" not in lines:
         return lines
     keys = ["basket", "product" if "product" in lines else "item"]
-    purchases, returns = lines.filter("is_purchase"), lines.filter(~pl.col("is_purchase"))
-    nearby = purchases.filter(pl.col("basket").is_in(returns["basket"].implode()))
-    netted = pl.concat([purchases, returns.join(nearby, on=keys, how="semi")])
-    return netted.drop("is_purchase", "product", strict=False)
+    is_kept = lines["is_purchase"].clone()
+    returns = lines[keys].with_row_index("line").filter(~is_kept)
+    nearby = lines[keys].filter(is_kept & lines["basket"].is_in(returns["basket"].implode()))
+    is_kept.scatter(returns.join(nearby, on=keys, how="semi")["line"], True)
+    return lines.drop("is_purchase", "product", strict=False).filter(is_kept)
 
 
-def _encoded(encode: Callable[[pl.DataFrame], P], read: Reader) -> P:
-    return encode(read())
+def _encoded(encode: Encoder[P], legend: Legend, read: Reader) -> P:
+    part = encode(read(), legend.taxonomy)
+    if legend.names is not None:
+        part.items = legend.names.gather(part.items)
+    return part

@@ -9,18 +9,20 @@ import polars as pl
 
 from lodeflow import resources
 from lodeflow.config.mining_steps import MiningStep
+from lodeflow.config.sources import levels_in
 from lodeflow.errors import BudgetError
 from lodeflow.patterns.levelwise import Level
 from lodeflow.patterns.selection import Patterns
 from lodeflow.spreading import spreading
 from lodeflow.steps.groups import Group, Reader, groups_in
 from lodeflow.steps.job import Job
-from lodeflow.steps.naming import Naming, Words
+from lodeflow.steps.naming import Legend, Naming, S, Words
 from lodeflow.steps.readable import with_labels
 from lodeflow.steps.scope import lines_of
 from lodeflow.wording import counted, listed
 
 FINDINGS = 5
+FEWEST_THAT_MEAN_ANYTHING = 3  # baskets or entities
 CANDIDATES = 10_000
 COPIES_OF_A_RESULT = 3  # with its labels, and as it is written
 
@@ -43,8 +45,11 @@ class Harvest(NamedTuple):
     notes: list[str]
 
 
-def mine_groups(job: Job[MiningStep], naming: Naming, mine: Callable[[Group], Mined]) -> Harvest:
+def mine_groups(job: Job[S], mine_one: Callable[[S, Legend, Group], Mined]) -> Harvest:
     """Small groups are spread whole, and a large one spreads its partitions."""
+    naming = Naming(job.input, job.step.level)
+    step, unknown_items = naming.with_items_resolved(job.step)
+    mine = partial(mine_one, step, naming.legend)
     with lines_of(job, naming) as (groups, notes):
         batches = spreading(
             partial(_mine_batch, mine),
@@ -65,7 +70,7 @@ def mine_groups(job: Job[MiningStep], naming: Naming, mine: Callable[[Group], Mi
         words,
         sum(each.population for each in results.values()),
         "" if keys == [None] else f" of {counted(len(keys), 'group')}",
-        notes,
+        notes + unknown_items,
     )
 
 
@@ -133,8 +138,9 @@ def findings(
     return sentences
 
 
-def hint(lack: str, step: MiningStep, population: int) -> str:
+def hint(lack: str, job: Job[MiningStep], population: int) -> str:
     """What to change when nothing was found."""
+    step = job.step
     if not population:
         choosers = [
             n for n in ("where", "last", "holdout", "max_basket_size") if getattr(step, n, None)
@@ -142,4 +148,8 @@ def hint(lack: str, step: MiningStep, population: int) -> str:
         return f"There is nothing to mine{f' after {listed(choosers)}' if choosers else ''}."
     if step.top_k:
         return f"{lack} Try a higher top_k."
+    if step.least_count(population) <= FEWEST_THAT_MEAN_ANYTHING:
+        if levels := levels_in(job.input.manifest.parameters):
+            return f"{lack} The items are too rare; try a `level` among {listed(levels)}."
+        return f"{lack} The items are too rare; give the source a `hierarchy`, and mine a `level`."
     return f"{lack} Try a lower {'min_count' if step.min_count else 'min_support'}."

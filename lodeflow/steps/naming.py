@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import polars as pl
 
@@ -20,6 +20,13 @@ ITEM_SETTINGS = [
 ]
 
 S = TypeVar("S", bound=MiningStep)
+
+
+class Legend(NamedTuple):
+    """What a partition needs to know about the items of its lines."""
+
+    taxonomy: pl.DataFrame | None
+    names: pl.Series | None  # with a single level, whose lines have only their places here
 
 
 class Naming:
@@ -52,10 +59,15 @@ class Naming:
         return pl.concat(pairs).drop_nulls().unique()
 
     @cached_property
+    def legend(self) -> Legend:
+        names = None if self.groups is None else self.groups["name"].unique().sort()
+        return Legend(self.taxonomy, names)
+
+    @cached_property
     def labels(self) -> pl.DataFrame:
         """Rows (item, label) for all that the step mines."""
-        if self.groups is not None:
-            names = self.groups.select(item="name").unique()
+        if self.legend.names is not None:
+            names = self.legend.names.to_frame("item")
             return names.with_columns(label=pl.col("item").str.split(PATH_SIGN).list.last())
         own = self._items.select("item", "label")
         if self.taxonomy is None:

@@ -14,17 +14,15 @@ from lodeflow.patterns.rules import find_rules, rule_table
 from lodeflow.steps import mining
 from lodeflow.steps.groups import Group
 from lodeflow.steps.job import Job
-from lodeflow.steps.naming import Naming, Words
+from lodeflow.steps.naming import Legend, Words
 from lodeflow.store.records import Summary
 from lodeflow.store.result import Result
 from lodeflow.wording import counted, percent
 
 
 def run(job: Job[RulesStep]) -> Result:
-    naming = Naming(job.input, job.step.level)
-    step, notes = naming.with_items_resolved(job.step)
-    harvest = mining.mine_groups(job, naming, partial(_mine, step, naming.taxonomy))
-    tables, population = harvest.tables, harvest.population
+    harvest = mining.mine_groups(job, _mine)
+    tables, population, notes = harvest.tables, harvest.population, harvest.notes
     found, itemsets = tables["rules"], tables["itemsets"]
     best = found["rank"].count()
     if found.is_empty():
@@ -33,7 +31,7 @@ def run(job: Job[RulesStep]) -> Result:
         notes.append(
             weak
             if has_pairs
-            else mining.hint("No two items are frequent together.", step, population)
+            else mining.hint("No two items are frequent together.", job, population)
         )
     elif not best:
         notes.append("No rule stands out from what chance and the sizes of the baskets would give.")
@@ -45,25 +43,23 @@ def run(job: Job[RulesStep]) -> Result:
             lambda rule: {*rule["antecedent"], *rule["consequent"]},
             partial(_tell, harvest.words),
         ),
-        notes=harvest.notes + notes,
+        notes=notes,
     )
     return Result(dict(tables), summary, {"population": population})
 
 
-def dataset(
-    group: Group, taxonomy: pl.DataFrame | None, *, held_out: bool = False
-) -> Dataset[Baskets]:
-    return group.dataset(partial(_baskets, taxonomy, held_out), taxonomy)
+def dataset(group: Group, legend: Legend, *, held_out: bool = False) -> Dataset[Baskets]:
+    return group.dataset(partial(_baskets, held_out), legend)
 
 
-def _baskets(taxonomy: pl.DataFrame | None, held_out: bool, lines: pl.DataFrame) -> Baskets:
+def _baskets(held_out: bool, lines: pl.DataFrame, taxonomy: pl.DataFrame | None) -> Baskets:
     return Baskets(lines.filter(is_held_out=held_out), taxonomy)
 
 
-def _mine(step: RulesStep, taxonomy: pl.DataFrame | None, group: Group) -> mining.Mined:
-    data = dataset(group, taxonomy)
+def _mine(step: RulesStep, legend: Legend, group: Group) -> mining.Mined:
+    data = dataset(group, legend)
     rules = find_rules(data, step)
-    later = dataset(group, taxonomy, held_out=True) if step.holdout else None
+    later = dataset(group, legend, held_out=True) if step.holdout else None
     tables = {
         "rules": rule_table(rules, data.population, assess(rules, data, step, later)),
         "itemsets": itemset_table(rules.itemsets, data.population),

@@ -6,6 +6,8 @@ from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
 
+import polars as pl
+
 from lodeflow import progress, resources, spreading
 from lodeflow.config.mining_steps import CALENDAR, MiningStep
 from lodeflow.errors import ConfigError
@@ -16,6 +18,7 @@ from lodeflow.steps.naming import Naming
 from lodeflow.store.database import Database, QueryError, identifier, literal, local_time, script
 
 NO_GROUP = "(none)"
+NO_KEY = "NULL::BOOLEAN"  # as text it would take 16 bytes a line
 
 
 class Lines(NamedTuple):
@@ -34,10 +37,12 @@ def lines_of(job: Job[MiningStep], naming: Naming) -> Iterator[Lines]:
                 is_log = job.input.manifest.kind == "events"
                 query = chooser.events() if is_log else chooser.purchases()
                 if naming.groups is not None:
-                    database.register("groups", naming.groups)
-                    product = ", item AS product" * chooser.has_returns
+                    # A line carries numbers, which take a tenth of the memory of names.
+                    numbers = naming.groups.with_columns(number=pl.col("name").rank("dense") - 1)
+                    database.register("groups", numbers.with_row_index("product"))
+                    product = ", groups.product" * chooser.has_returns
                     query = (
-                        f"SELECT lines.* REPLACE (name AS item){product} FROM ({query}) AS lines "
+                        f"SELECT lines.* REPLACE (number AS item){product} FROM ({query}) AS lines "
                         "LEFT JOIN groups USING (item)"
                     )
                 found = _grouped(job, database, query, folder)
@@ -106,7 +111,7 @@ class _Chooser:
             [step.where, step.last, step.by, step.by_segment, step.max_basket_size, holdout]
         ):
             return (
-                f"SELECT NULL::VARCHAR AS group_key, false AS is_held_out, basket, item{amount} "
+                f"SELECT {NO_KEY} AS group_key, false AS is_held_out, basket, item{amount} "
                 f"FROM ({lines})"
             )
 
@@ -167,5 +172,5 @@ class _Chooser:
             values.append(of_basket.format(f"({found})"))
         return (
             " || ' | ' || ".join(f"coalesce({value}, '{NO_GROUP}')" for value in values)
-            or "NULL::VARCHAR"
+            or NO_KEY
         )

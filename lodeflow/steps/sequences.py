@@ -14,9 +14,9 @@ from lodeflow.patterns.histories import Histories
 from lodeflow.patterns.sequence_assessment import beside_chance, next_steps, sequence_rule_table
 from lodeflow.patterns.sequences import entities_with, find_sequences, sequence_table
 from lodeflow.steps import mining
-from lodeflow.steps.groups import Group
+from lodeflow.steps.groups import Encoder, Group
 from lodeflow.steps.job import Job
-from lodeflow.steps.naming import Naming, Words
+from lodeflow.steps.naming import Legend, Naming, Words
 from lodeflow.steps.scope import lines_of
 from lodeflow.store.database import Database
 from lodeflow.store.records import Summary
@@ -27,19 +27,14 @@ DAY = timedelta(days=1)
 LITTLE_SIGNAL = 0.02  # the share of patterns of several steps that beat chance
 CYCLES_TOLD = 2
 
-Encoder = Callable[[pl.DataFrame], Histories]
-
 
 def run(job: Job[SequencesStep]) -> Result:
-    naming = Naming(job.input, job.step.level)
-    step, notes = naming.with_items_resolved(job.step)
-    encode = encoder(job, naming)
-    harvest = mining.mine_groups(job, naming, partial(_mine, step, encode, naming.taxonomy))
-    tables, population = harvest.tables, harvest.population
+    harvest = mining.mine_groups(job, partial(_mine, encoder(job)))
+    tables, population, notes = harvest.tables, harvest.population, harvest.notes
     patterns, teller = tables["sequences"], _Teller(job, harvest.words)
     journeys, best = patterns.filter(pl.col("size") > 1), patterns["rank"].count()
     if journeys.is_empty():
-        notes.append(mining.hint("No pattern has two steps.", step, population))
+        notes.append(mining.hint("No pattern has two steps.", job, population))
     elif best < LITTLE_SIGNAL * len(journeys):
         notes.append(
             f"Order carries little signal here: of {len(journeys):,} patterns of several steps, "
@@ -53,7 +48,7 @@ def run(job: Job[SequencesStep]) -> Result:
         f"{counted(len(patterns), 'sequence')} among {counted(population, *teller.who)}"
         f"{harvest.in_groups}; {best:,} in best_sequences"
     )
-    summary = Summary(headline=headline, findings=findings, notes=harvest.notes + notes)
+    summary = Summary(headline=headline, findings=findings, notes=notes)
     return Result(dict(tables), summary, {"population": population})
 
 
@@ -69,15 +64,15 @@ def audience(job: Job[SequencesStep], pattern: list[list[str]], *, pending: bool
                 or [f"{', '.join(names)} may be any of {', '.join(items)}. Give the code."]
             )
         elements.append(items)
-    encode, found = encoder(job, naming), {}
+    encode, found = encoder(job), {}
     with lines_of(job, naming) as (groups, _):
         for group in groups.each():
-            data = group.dataset(encode, naming.taxonomy)
+            data = group.dataset(encode, naming.legend)
             found[group.key] = entities_with(data, elements, pending=pending).to_frame()
     return pl.concat(mining.keyed(found[key], key) for key in sorted(found, key=str))
 
 
-def encoder(job: Job[SequencesStep], naming: Naming) -> Encoder:
+def encoder(job: Job[SequencesStep]) -> Encoder[Histories]:
     """What makes histories of a partition's events, on one clock for all partitions."""
     source, step, largest = job.input, job.step, None
     unit = step.time_unit
@@ -88,13 +83,13 @@ def encoder(job: Job[SequencesStep], naming: Naming) -> Encoder:
         with Database() as database:
             ((largest,),) = database.rows(f"SELECT max(abs(position)) FROM ({source.sql()})")
     rounded = partial(_rounded, unit, source.manifest.parameters["timezone"])
-    return partial(_histories, rounded, step, naming.taxonomy, largest)
+    return partial(_histories, rounded, step, largest)
 
 
 def _mine(
-    step: SequencesStep, encode: Encoder, taxonomy: pl.DataFrame | None, group: Group
+    encode: Encoder[Histories], step: SequencesStep, legend: Legend, group: Group
 ) -> mining.Mined:
-    data = group.dataset(encode, taxonomy)
+    data = group.dataset(encode, legend)
     found = find_sequences(data, step)
     more = next_steps(found, data).hstack(beside_chance(found, data, step))
     patterns = sequence_table(found, data.population, more)
@@ -105,9 +100,9 @@ def _mine(
 def _histories(
     rounded: Callable[[pl.Series], pl.Series],
     step: SequencesStep,
-    taxonomy: pl.DataFrame | None,
     largest_time: float | None,
     events: pl.DataFrame,
+    taxonomy: pl.DataFrame | None,
 ) -> Histories:
     return Histories(events.with_columns(rounded(events["time"])), step, taxonomy, largest_time)
 

@@ -105,9 +105,9 @@ def _trials(
     with lines_of(job, naming) as (groups, _):
         group = next(groups.each())
         data: Any = (
-            rules.dataset(group, None)
+            rules.dataset(group, naming.legend)
             if kind == "rules"
-            else group.dataset(sequences.encoder(job, naming), None)
+            else group.dataset(sequences.encoder(job), naming.legend)
         )
 
         def mine(support: float) -> pl.DataFrame:

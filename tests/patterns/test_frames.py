@@ -3,6 +3,7 @@ import sys
 from datetime import date
 from decimal import Decimal
 
+from unittest.mock import patch
 import pandas as pd
 import polars as pl
 import pytest
@@ -55,7 +56,8 @@ def test_any_text_comes_back_as_it_was(baskets):
     lines = pl.DataFrame({"sku": baskets}).with_row_index("order").explode("sku").drop_nulls()
     expected = naive.itemsets(baskets, 1)
     for frame in (lines, lines.to_pandas()):
-        table = pl.DataFrame(lf.frequent_itemsets(frame, **COLUMNS, min_count=1))
+        with patch("lodeflow.patterns.runs.WORTH_A_THREAD", 8):
+            table = pl.DataFrame(lf.frequent_itemsets(frame, **COLUMNS, min_count=1))
         assert {tuple(items): n for items, n in table["items", "support_count"].rows()} == expected
 
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import lodeflow as lf
 from lodeflow import threads
-from lodeflow.patterns import encoding
+from lodeflow.patterns import runs
 from tests.naive import patterns as naive
 
 some_baskets = st.lists(st.lists(st.integers(0, 9), max_size=8), max_size=25)
@@ -86,5 +86,5 @@ def test_row_order_and_thread_count_change_nothing(monkeypatch):
     baskets = [list(map(str, basket)) for basket in skewed_baskets(1, 500, 40, 8)]
     expected = lf.frequent_itemsets(baskets, min_count=3)
     monkeypatch.setattr(threads, "thread_count", lambda: 7)
-    monkeypatch.setattr(encoding, "WORTH_SHARING", 1)
+    monkeypatch.setattr(runs, "WORTH_A_THREAD", 1)
     assert lf.frequent_itemsets([b[::-1] for b in baskets[::-1]], min_count=3).equals(expected)

@@ -17,6 +17,7 @@ from lodeflow.config.sources import (
     TableColumns,
     TransactionColumns,
 )
+from lodeflow.errors import ConfigError
 
 commands = typer.Typer()
 
@@ -62,10 +63,11 @@ def rules(
     """Mine the strong rules of a file, with no project."""
     from lodeflow.cli.mining import mine_file
 
-    destination = Destination(format, output, RULE_COLUMNS, source=file)
+    if best and itemsets:
+        raise ConfigError("--best ranks rules, so it does not go with --itemsets.")
     table = "itemsets" if itemsets else "rules"
-    destination.write(
-        mine_file("rules", table, file, kind, explain=explain, best=best and not itemsets, **given)
+    Destination(format, output, RULE_COLUMNS, source=file).write(
+        mine_file("rules", table, file, kind, explain=explain, best=best, **given)
     )
 
 
@@ -91,9 +93,8 @@ def sequences(
     """Mine the sequential patterns of a file, with no project."""
     from lodeflow.cli.mining import mine_file
 
-    destination = Destination(format, output, SEQUENCE_COLUMNS, source=file)
     table = "sequence_rules" if rules else "sequences"
-    destination.write(
+    Destination(format, output, SEQUENCE_COLUMNS, source=file).write(
         mine_file("sequences", table, file, kind, explain=explain, best=best, **given)
     )
 
