@@ -130,7 +130,7 @@ def collect(
     ends = np.cumsum([len(results[place]) for place in range(len(pieces))], dtype=np.int64)
 
     def copy(rows: slice) -> None:
-        for place in np.flatnonzero((ends > rows.start) & (ends <= rows.stop)):
+        for place in np.flatnonzero((ends > rows.start) & (ends <= rows.stop)).tolist():
             joined[ends[place] - len(results[place]) : ends[place]] = results[place]
 
     across(copy, runs_of(len(joined)))

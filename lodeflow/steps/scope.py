@@ -171,6 +171,5 @@ class _Chooser:
             )
             values.append(of_basket.format(f"({found})"))
         return (
-            " || ' | ' || ".join(f"coalesce({value}, '{NO_GROUP}')" for value in values)
-            or NO_KEY
+            " || ' | ' || ".join(f"coalesce({value}, '{NO_GROUP}')" for value in values) or NO_KEY
         )

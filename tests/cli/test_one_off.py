@@ -165,3 +165,27 @@ def test_the_input_is_never_overwritten(shop, cli, command):
     assert status == 2
     assert "is the input" in err
     assert path.read_text() == "a,b\nb\n"
+
+
+def test_sequences_gives_its_rules_its_best_and_a_level(shop, cli):
+    # All buy a printer and then ink. On the days around that they buy bread, as chance would.
+    days = [("bread", "food"), ("printer", "office"), ("ink", "office"), ("bread", "food")]
+    lines = [
+        f"{who}-{day},{who},2026-01-0{day + 1},{item},{category}\n"
+        for who in range(200)
+        for day, (item, category) in enumerate(days)
+    ]
+    path = shop.deliver("Order,Customer,Date,Item,Category\n" + "".join(lines))
+
+    def mined(*options):
+        settings = ["--min-support", 1, "--max-length", 2, "--format", "json"]
+        return rows(cli("sequences", path, *settings, *options))
+
+    rules = {(r["antecedent"][0][0], *r["consequent"], r["wait_median"]) for r in mined("--rules")}
+    assert len(rules) == 6
+    assert {("printer", "ink", 1), ("bread", "ink", 2), ("bread", "bread", 3)} < rules
+    best = mined("--best")[0]
+    assert (best["pattern"], best["rank"]) == ([["printer"], ["ink"]], 1)
+    assert mined("--rules", "--best")[0]["consequent"] == ["ink"]
+    by_category = mined("--hierarchy", "Category", "--level", "Category")
+    assert {row["pattern"][0][0] for row in by_category} == {"food", "office"}

@@ -20,7 +20,7 @@ alike_texts = st.builds(
 
 def check(column):
     codes, values = encode(column)
-    firsts = {value: None for value in column.to_list()}
+    firsts = dict.fromkeys(column.to_list())
     assert values.dtype == column.dtype
     assert values.to_list() == list(firsts)
     assert values.gather(codes).to_list() == column.to_list()

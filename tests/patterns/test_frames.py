@@ -2,8 +2,8 @@ import subprocess
 import sys
 from datetime import date
 from decimal import Decimal
-
 from unittest.mock import patch
+
 import pandas as pd
 import polars as pl
 import pytest
