@@ -68,10 +68,26 @@ class Casting:
         if 0 in (*self._places["item"], *self._places.get("label", ())):
             is_remark += " AND contains(c0::VARCHAR, ':')"  # else it may be an item without its ids
         is_remark += " OR c0::VARCHAR = '```'"  # as copied from a chat or a README
-        # A total or a repeated header fails on its time, if there is one, at no cost to good rows.
-        may_be_no_row = (
-            "false" if "time" in self._places else f"is_total({owner}) OR {self._is_header()}"
+        is_footer = f"problem IS NULL AND (({is_sum}) OR ({is_remark}))"
+        return self._query(
+            extras,
+            texts=texts,
+            is_header=self._is_header(),
+            is_total=is_total if self._source.columns else "false",
+            is_footer=is_footer if self._source.columns else "false",
         )
+
+    def brief_query(self, extras: dict[str, int]) -> str:
+        """Like `query`, but it tells only whether a row has a fate, and so reads fewer columns."""
+        return self._query(
+            extras, texts="''", is_header="false", is_total="false", is_footer="false"
+        )
+
+    def _query(self, extras: dict[str, int], **tests: str) -> str:
+        # A total or a repeated header fails on its time, if there is one, at no cost to good rows.
+        may_be_no_row = "false"
+        if self._source.columns and "time" not in self._places:
+            may_be_no_row = f"is_total({self._text(self._owner)}) OR {self._is_header()}"
         others = [f"{self._cells.text(p)} AS {identifier(n)}" for n, p in extras.items()]
         return script(
             "staging/lines",
@@ -79,15 +95,10 @@ class Casting:
             time_text=self._time_text,
             join_times="LEFT JOIN times ON time_text = times.text" * self.time.has_odd_spellings,
             reasons=" ".join(f"WHEN {test} THEN {reason}" for test, reason in self._reasons),
-            may_be_no_row=may_be_no_row if self._source.columns else "false",
+            may_be_no_row=may_be_no_row,
             is_surprise="false" if self._cells.is_whole else " OR ".join(self._surprises),
-            texts=texts,
-            is_header=self._is_header(),
-            is_total=is_total if self._source.columns else "false",
-            is_footer=f"problem IS NULL AND (({is_sum}) OR ({is_remark}))"
-            if self._source.columns
-            else "false",
             kept=", ".join([*self._values, *others]),
+            **tests,
         )
 
     def _text(self, role: str) -> str:
@@ -204,9 +215,10 @@ class Casting:
             if self._cells.is_text(place):
                 number = f"{'comma' if mark == 'comma' else 'point'}_number({text})"
                 self._reject(f"{text} IS NULL", place, "the row ends before this column")
-                self._surprises += (
-                    [] if mark else [f"contains({text}, '.') OR contains({text}, ',')"]
+                has_mark = (
+                    f"strlen({text}) > 1 AND (contains({text}, '.') OR contains({text}, ','))"
                 )
+                self._surprises += [] if mark else [has_mark]
             else:
                 number = f"try_cast(c{place} AS DOUBLE)"
             finite = (

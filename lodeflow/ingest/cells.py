@@ -30,31 +30,37 @@ class Cells:
         self.database, self.grid = database, grid
         head, self.is_whole = _head(grid)
         self._is_spooled = False
-        self._point_at(head)
+        _point(database, head)
 
     def write(self, query: str, path: Path) -> None:
         """Save the rows of a query over `cells`."""
         with self.database.batches(query) as (schema, batches):
             save(schema, batches, path)
 
-    def write_all(self, query: str, copied: dict[str, int], path: Path) -> None:
+    def write_all(self, brief: str, full: str, copied: dict[str, int], path: Path) -> None:
         """Save what a row-by-row query makes of the whole file, in one pass.
 
-        The `copied` columns go around DuckDB, and are added as text under these names.
+        The `brief` one is quicker, and the `full` one sees only the rows to which that gives a
+        fate. The `copied` columns go around DuckDB, and are added as text under these names.
         """
-        with Tap(self.grid, copied.values()) as tap, self.database.session() as aside:
+        with Tap(self.grid) as tap, self.database.session() as aside:
 
-            def with_copies(rows: pa.RecordBatch) -> pa.Table:
-                table, cells = pa.Table.from_batches([rows]), tap.take(len(rows))
+            def complete(batch: pa.RecordBatch) -> pa.Table:
+                rows, cells = pa.Table.from_batches([batch]), tap.take(len(batch))
+                if rows["fate"].null_count < len(rows):
+                    is_usable = rows["fate"].is_null()
+                    _point(aside, others := cells.filter(rows["fate"].is_valid()))
+                    rows = pa.concat_tables([rows.filter(is_usable), aside.arrow(full)])
+                    cells = pa.concat_tables([cells.filter(is_usable), others])
                 for name, place in copied.items():
-                    table = table.append_column(name, self._as_text(aside, cells, place))
-                return table
+                    rows = rows.append_column(name, self._as_text(aside, cells, place))
+                return rows
 
-            self._point_at(tap.stream)
-            with self.database.batches(query) as (schema, batches):
+            _point(self.database, tap.stream)
+            with self.database.batches(brief) as (schema, batches):
                 for name, place in copied.items():
                     schema = schema.append(pa.field(name, TEXT if self.is_text(place) else CODED))
-                save(schema, batches, path, with_copies)
+                save(schema, batches, path, complete)
 
     def make_whole(self, spool: Path) -> None:
         """Let `cells` be the whole file for good, by way of the file `spool` if it is large."""
@@ -95,9 +101,11 @@ class Cells:
         texts = database.arrow(f"SELECT coalesce({self.text(place)}, '') FROM distinct_cells")
         return pa.DictionaryArray.from_arrays(codes.indices, texts.column(0).combine_chunks())
 
-    def _point_at(self, rows: object) -> None:
-        self.database.register("arrow_cells", rows)
-        self.database.execute("CREATE OR REPLACE TEMP VIEW cells AS FROM arrow_cells")
+
+def _point(database: Database, rows: object) -> None:
+    """Let `cells` be these rows."""
+    database.register("arrow_cells", rows)
+    database.execute("CREATE OR REPLACE TEMP VIEW cells AS FROM arrow_cells")
 
 
 def _head(grid: Grid) -> tuple[pa.Table, bool]:

@@ -130,8 +130,9 @@ def _find_roles(
     days, clocks = ([n for n in free if pattern.fullmatch(key(n))] for pattern in (DAY, CLOCK))
     if days and clocks:
         found["time"] = [days[0], clocks[0]]
-    if any(key(name).startswith("lineitem") for name in names):  # Shopify's order is its Name
-        found |= {"basket": [name] for name in free if key(name) == "name"}
+    orders = [name for name in free if key(name) == "name"]  # as Shopify calls them
+    if orders and any(key(name).startswith("lineitem") for name in names):
+        found["basket"] = orders[:1]
     for role, patterns in NAMES.items():
         fitting = (
             name for pattern in patterns for name in free if re.fullmatch(pattern, key(name))

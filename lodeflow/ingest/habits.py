@@ -30,12 +30,12 @@ class IdHabit(NamedTuple):
         if not may_be_missing:
             return id
         is_nobody = f"{'is_missing' if self.are_numbers else 'is_null_word'}({text})"
-        return f"CASE WHEN ascii({text}) BETWEEN 48 AND 57 OR NOT {is_nobody} THEN {id} END"
+        return f"CASE WHEN starts_with_digit({text}) OR NOT {is_nobody} THEN {id} END"
 
     def is_broken_by(self, text: str) -> str:
         """In SQL, whether a row that the evidence did not include contradicts it."""
         if not self.are_floats:
-            return f"suffix({text}, '.0') OR suffix({text}, ',0')"
+            return f"suffix({text}, '0') AND (suffix({text}, '.0') OR suffix({text}, ',0'))"
         is_plain_number = f"whole_id({text}) = tidy({text}) AND try_cast({text} AS DOUBLE) NOTNULL"
         return f"CASE WHEN NOT suffix({text}, '.0') THEN {is_plain_number} END"
 

@@ -13,10 +13,10 @@ from lodeflow.ingest.grid import Grid
 
 
 class Tap:
-    """A grid's rows as a `stream` for DuckDB, with some columns kept back for `take`."""
+    """A grid's rows as a `stream` for DuckDB, and a second time from `take`."""
 
-    def __init__(self, grid: Grid, places: Iterable[int]) -> None:
-        self._grid, self._names = grid, [f"c{place}" for place in places]
+    def __init__(self, grid: Grid) -> None:
+        self._grid = grid
         self._kept: deque[pa.RecordBatch] = deque()
         self._error: BaseException | None = None
         self.stream = pa.RecordBatchReader.from_batches(grid.schema, self._batches())
@@ -29,20 +29,20 @@ class Tap:
             raise self._error
 
     def take(self, rows: int) -> pa.Table:
-        """The kept columns of the next so many rows, which DuckDB has given back."""
+        """The next so many rows, which DuckDB has given back."""
         taken = []
-        while rows and self._names:
+        while rows:
             batch = self._kept.popleft()
             if len(batch) > rows:
                 self._kept.appendleft(batch.slice(rows))
             taken.append(batch.slice(0, rows))
             rows -= len(taken[-1])
-        return pa.Table.from_batches(taken, pa.schema(map(self._grid.schema.field, self._names)))
+        return pa.Table.from_batches(taken, self._grid.schema)
 
     def _batches(self) -> Iterator[pa.RecordBatch]:
         try:
             for batch in self._grid.batches():
-                self._kept.append(batch.select(self._names))
+                self._kept.append(batch)
                 yield batch
         except (Exception, KeyboardInterrupt) as error:  # of which DuckDB would keep only words
             self._error = error

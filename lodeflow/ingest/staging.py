@@ -63,11 +63,11 @@ def stage(
         cells = Cells(database, grid)
         casting = Casting(cells, roles, source, date_order)
         facts = None
-        if not cells.is_whole and not casting.time.has_odd_spellings:
-            # A large file takes one pass on the evidence of its head, unless a row belies that.
+        if not casting.time.has_odd_spellings:
+            # One pass on the evidence of the head will do, unless a later row belies that.
             copied = {name: place for name, place in extras.items() if cells.can_copy(place)}
             computed = {name: place for name, place in extras.items() if name not in copied}
-            cells.write_all(casting.query(computed), copied, lines)
+            cells.write_all(casting.brief_query(computed), casting.query(computed), copied, lines)
             facts = database.record(facts_query)
         if facts is None or facts["surprises"]:
             if not cells.is_whole:

@@ -149,6 +149,8 @@ class Database:
         self, sql: str, rows: int = ROW_GROUP
     ) -> Iterator[tuple["pa.Schema", Iterator["pa.RecordBatch"]]]:
         """A query's rows as they come, in the types that `frame` gives."""
+        # Several batches, or DuckDB's threads would stand still while one is converted.
+        self.execute("SET streaming_buffer_size = '32MB'")
         with _translated():
             reader = _fit_for_polars(self._connection.sql(sql)).to_arrow_reader(rows)
             yield reader.schema, _with_duckdbs_errors(reader)

@@ -1,14 +1,18 @@
 -- These run on every cell, so each tries the usual case first. Only CASE spares the rest the work.
+CREATE OR REPLACE MACRO starts_plainly(text) AS text BETWEEN '!' AND '~';
+
+CREATE OR REPLACE MACRO starts_with_digit(text) AS text >= '0' AND text < ':';
+
 CREATE OR REPLACE MACRO tidy(text) AS CASE
-    WHEN ascii(text) BETWEEN 33 AND 126 AND NOT ends_with(text, ' ') AND NOT ends_with(text, chr(160)) THEN text
+    WHEN starts_plainly(text) AND NOT ends_with(text, ' ') AND NOT ends_with(text, chr(160)) THEN text
     ELSE nullif(trim(text, ' ' || chr(9) || chr(160) || chr(12288)), '')
 END;
 
 CREATE OR REPLACE MACRO is_blank(text) AS
-    CASE WHEN ascii(text) BETWEEN 33 AND 126 THEN false ELSE tidy(text) IS NULL END;
+    CASE WHEN starts_plainly(text) THEN false ELSE tidy(text) IS NULL END;
 
 CREATE OR REPLACE MACRO whole_id(text) AS CASE
-    WHEN suffix(text, '.0') AND ascii(text) BETWEEN 48 AND 57 THEN text[:-3]
+    WHEN suffix(text, '.0') AND starts_with_digit(text) THEN text[:-3]
     ELSE regexp_replace(tidy(text), '^(-?\d+)[.,]0+$', '\1')
 END;
 
@@ -19,7 +23,7 @@ CREATE OR REPLACE MACRO is_missing(text) AS
 -- Those of them that are nobody's name.
 CREATE OR REPLACE MACRO is_null_word(text) AS trim(text) IN ('NULL', 'null', '\N', 'N/A', '#N/A', 'NaN', 'nan');
 
-CREATE OR REPLACE MACRO is_total(text) AS CASE WHEN ascii(text) BETWEEN 48 AND 57 THEN false ELSE regexp_full_match(
+CREATE OR REPLACE MACRO is_total(text) AS CASE WHEN starts_with_digit(text) THEN false ELSE regexp_full_match(
     lower(text),
     '\s*((grand |sub-?)?totals?|totale?s?|totaal|sum|summe|gesamt(summe)?|somme)( g[eé]n[eé]rale?)?\s*:?\s*([\d(].*)?'
 ) END;
