@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import psutil
 
@@ -18,6 +18,8 @@ from benchmarks.purchases import COLUMNS
 from lodeflow.store.store import Store
 
 SIZES = (1_500_000, 15_000_000, 150_000_000)
+LINES_TO_WARM_UP = 100_000
+MINERS = ("rules", "sequences")
 MEMORY_LIMIT = 4 * 10**9
 MOST_GROWTH = 12
 SECONDS_BETWEEN_LOOKS = 0.5
@@ -38,13 +40,14 @@ class Measure(NamedTuple):
 
 def make_project(folder: Path, lines: int) -> None:
     run_child([sys.executable, "-m", "benchmarks.purchases", folder / "data/inbox", lines])
-    configure(folder, memory_limit=MEMORY_LIMIT)
+    configure(folder)
 
 
-def configure(folder: Path, **settings: Any) -> None:
+def configure(folder: Path, mining_method: str = "auto") -> None:
     source = {"kind": "transactions", "path": "data/inbox", "columns": COLUMNS}
     steps = {name: {"input": "ingest"} | step for name, step in STEPS.items()}
-    document = {"sources": {"ingest": source}, "steps": steps} | settings
+    steps |= {name: steps[name] | {"method": mining_method} for name in MINERS}
+    document = {"sources": {"ingest": source}, "steps": steps, "memory_limit": MEMORY_LIMIT}
     (folder / "lodeflow.yaml").write_text(json.dumps(document))
 
 
@@ -81,6 +84,15 @@ def bytes_in(folder: Path) -> int:
         return 0
 
 
+def compile_kernels() -> None:
+    """Those for lines in memory and those for partitions, so that no size pays for them."""
+    with TemporaryDirectory() as folder:
+        make_project(Path(folder), LINES_TO_WARM_UP)
+        for method in ("auto", "levelwise"):
+            configure(Path(folder), method)
+            run_child([PROGRAM, "run"], Path(folder))
+
+
 def run_sizes(sizes: Sequence[int] = SIZES) -> bool:
     """The largest size needs 27 GB of disk in the temporary folder."""
     names = ["ingest", *STEPS]
@@ -89,14 +101,13 @@ def run_sizes(sizes: Sequence[int] = SIZES) -> bool:
         "\n| lines | step | step, s | command, s | peak memory, GB | scratch, GB |\n" + "|---" * 6
     )
     with prefect_server() as server_bytes:
-        for lines in (100_000, *sizes):  # the first compiles the kernels
+        compile_kernels()
+        for lines in sizes:
             with TemporaryDirectory() as folder:
                 make_project(Path(folder), lines)
-                measures = {name: measure(Path(folder), name, server_bytes) for name in names}
-            if lines in sizes:
-                found.append(measures)
-                for name, each in measures.items():
-                    print(row(lines, name, each), flush=True)
+                found.append({name: measure(Path(folder), name, server_bytes) for name in names})
+            for name, each in found[-1].items():
+                print(row(lines, name, each), flush=True)
     growth = {
         n: [big[n].seconds / small[n].seconds for small, big in pairwise(found)] for n in names
     }

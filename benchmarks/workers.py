@@ -8,16 +8,16 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from benchmarks import scaling
+from benchmarks.scaling import LINES_TO_WARM_UP, MINERS
 from lodeflow import progress, resources
 from lodeflow.config.resources import Resources
 from lodeflow.project import Project
 from lodeflow.steps.job import Job
 
-LINES, LINES_TO_WARM_UP = 15_000_000, 100_000
+LINES = 15_000_000
 LEAST_GAIN = 1.6
 ROUNDS = 2
 PASSES = {"reading lines": "cut", "encoding partitions": "encode"}
-MINERS = ("rules", "sequences")
 
 
 class Passes(NamedTuple):
