@@ -1,11 +1,7 @@
 """Clustering. Everyone gets a NumPy array; the k-means peers that prefer float32 get that."""
 
-import timeit
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import ExitStack
 from functools import partial
-from multiprocessing import get_context
 from statistics import geometric_mean
 from typing import Any, NamedTuple
 
@@ -13,11 +9,11 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from benchmarks.clustering_data import table
+from benchmarks.harness import best_of, print_header, print_row, process_of
 
 ITERATIONS = 20
 MIN_SAMPLES = 10
 CORE_SHARE = 0.9
-SECONDS_OF_REPEATS = 1.0
 OURS = "Lodeflow"
 
 # The call to time, and what turns its result into numbers to compare; None for speed only.
@@ -142,37 +138,25 @@ def run_suite(name: str, chosen: slice = slice(None)) -> bool:
     prepare, cases = {"kmeans": (kmeans, kmeans_cases()), "dbscan": (dbscan, dbscan_cases())}.get(
         name, (linkage, linkage_cases(name))
     )
-    print(
-        f"\n| {name} | {OURS}, s | peers, s | speed-up (target) | results |\n|---|---|---|---|---|"
-    )
+    print_header(name, f"{OURS}, s", "peers, s", "speed-up (target)", "results")
     speedups, is_good = [], True
-    with ExitStack() as stack:
-        # A process for each, so that none inherits another's heap or threads.
-        processes: dict[str, Any] = {}
-        for case in list(cases)[chosen]:
-            seconds, results = {}, {}
-            for who in (OURS, *(peer for peers in case.targets for peer in peers)):
-                if who not in processes:
-                    processes[who] = stack.enter_context(
-                        ProcessPoolExecutor(1, get_context("spawn"))
-                    )
-                seconds[who], results[who] = (
-                    processes[who].submit(_time, prepare, who, case).result()
-                )
-            ours, expected = seconds.pop(OURS), results.pop(OURS)
-            agree = all(r is None or np.allclose(r, expected, rtol=1e-7) for r in results.values())
-            ratios = [(min(map(seconds.get, peers)) / ours, t) for peers, t in case.targets.items()]
-            speedups.append(ratios[0][0])
-            is_good &= agree and all(ratio >= target for ratio, target in ratios)
-            label = {"kmeans": f", k {case.setting}", "dbscan": f", radius x{case.setting}"}
-            cells = [
-                f"{case.shape}, {case.rows:,} x {case.columns}{label.get(name, '')}",
-                f"{ours:.3g}",
-                ", ".join(f"{who} {time:.3g}" for who, time in seconds.items()),
-                ", ".join(f"{ratio:.1f}x ({target})" for ratio, target in ratios),
-                "agree" if agree else "DIFFER",
-            ]
-            print(f"| {' | '.join(cells)} |", flush=True)
+    for case in list(cases)[chosen]:
+        seconds, results = {}, {}
+        for who in (OURS, *(peer for peers in case.targets for peer in peers)):
+            seconds[who], results[who] = process_of(who).submit(_time, prepare, who, case).result()
+        ours, expected = seconds.pop(OURS), results.pop(OURS)
+        agree = all(r is None or np.allclose(r, expected, rtol=1e-7) for r in results.values())
+        ratios = [(min(map(seconds.get, peers)) / ours, t) for peers, t in case.targets.items()]
+        speedups.append(ratios[0][0])
+        is_good &= agree and all(ratio >= target for ratio, target in ratios)
+        label = {"kmeans": f", k {case.setting}", "dbscan": f", radius x{case.setting}"}
+        print_row(
+            f"{case.shape}, {case.rows:,} x {case.columns}{label.get(name, '')}",
+            f"{ours:.3g}",
+            ", ".join(f"{who} {time:.3g}" for who, time in seconds.items()),
+            ", ".join(f"{ratio:.1f}x ({target})" for ratio, target in ratios),
+            "agree" if agree else "DIFFER",
+        )
     print(f"\nGeometric mean: {geometric_mean(speedups):.1f}x.")
     return is_good and geometric_mean(speedups) >= 3
 
@@ -181,11 +165,8 @@ def _time(prepare: Callable[[str, Case], Prepared], who: str, case: Case) -> tup
     """The best of a second of calls, after a small one that loads the code."""
     prepare(who, case._replace(rows=min(case.rows, 1_000)))[0]()
     call, summarise = prepare(who, case)
-    results: list[Any] = [None]
-    seconds: list[float] = []
-    while sum(seconds) < SECONDS_OF_REPEATS:
-        seconds.append(timeit.timeit(lambda: results.__setitem__(0, call()), number=1))
-    return min(seconds), summarise and summarise(results[0])
+    seconds, result = best_of(call)
+    return seconds, summarise and summarise(result)
 
 
 SUITES = {

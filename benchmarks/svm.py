@@ -1,15 +1,9 @@
 """SVMs. Everyone gets the same arrays, but scikit-learn-intelex gets float32, its best case."""
 
-import os
-import timeit
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import ExitStack
 from functools import partial
 from importlib import import_module
 from itertools import combinations
-from multiprocessing import get_context
-from pathlib import Path
 from statistics import geometric_mean
 from typing import Any, NamedTuple
 
@@ -20,11 +14,17 @@ from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.preprocessing import normalize
 from sklearn.utils import gen_batches
 
-from benchmarks.harness import public_lines
+from benchmarks.harness import (
+    best_of,
+    print_header,
+    print_row,
+    process_of,
+    public_lines,
+    public_path,
+)
 
 OURS, REFERENCE = "Lodeflow", "scikit-learn"
 MODULES = {OURS: "lodeflow", REFERENCE: "sklearn.svm", "intelex": "sklearnex.svm"}
-SECONDS_OF_REPEATS = 2.0
 AGREEMENT = 1e-3  # of the score, and of the dual objective relative to itself
 
 
@@ -44,7 +44,7 @@ class Outcome(NamedTuple):
 
 
 def libsvm(name: str, suffix: str, is_dense: bool = True) -> tuple[Any, Any]:
-    folder = Path(os.environ["LODEFLOW_PUBLIC_DATA"], "labelled")
+    folder = public_path("labelled")
     parts = datasets.load_svmlight_files([folder / f"{name}{part}.{suffix}" for part in ("", ".t")])
     points = sparse.vstack(parts[::2], "csr")
     return points.toarray() if is_dense else points, np.concatenate(parts[1::2])
@@ -91,6 +91,7 @@ VARIED = [
     Case("iris, 100 x 4", partial(bundled, "iris"), 100, {}),
     Case("clusters, 500 x 10", partial(clusters, 1_000, 10), 500, {}),
     Case("digits, 1,200 x 64", partial(bundled, "digits"), 1_200, {}),
+    Case("the same, linear", partial(bundled, "digits"), 1_200, {"kernel": "linear"}),
     Case(
         "100 classes, 3,000 x 10",
         partial(datasets.make_blobs, 4_000, 10, centers=100, random_state=1),
@@ -111,33 +112,20 @@ VARIED = [
 
 def run_suite(title: str, cases: list[Case], least: float, least_over_reference: float) -> bool:
     """Print a Markdown table, and say whether every case agrees and meets the targets."""
-    contenders = " / ".join(MODULES)
-    print(
-        f"\n| {title} | fit, s: {contenders} | speed-up | predict, s | speed-up | score | results |"
-    )
-    print("|---" * 7 + "|")
+    fit = f"fit, s: {' / '.join(MODULES)}"
+    print_header(title, fit, "speed-up", "predict, s", "speed-up", "score", "results")
     is_good, over_reference = True, []
-    with ExitStack() as stack:
-        # A process for each, so that none inherits another's heap or threads.
-        processes = [
-            stack.enter_context(ProcessPoolExecutor(1, get_context("spawn"))) for _ in MODULES
-        ]
-        for case in cases:
-            pairs = zip(processes, MODULES, strict=True)
-            outcomes = [process.submit(_measure, who, case).result() for process, who in pairs]
-            (ours, reference, _), cells = outcomes, [case.name]
-            for own, *theirs in list(zip(*outcomes, strict=True))[:2]:
-                cells += [
-                    " / ".join(f"{s:.3g}" for s in (own, *theirs)),
-                    f"{min(theirs) / own:.1f}x",
-                ]
-                is_good &= min(theirs) / own >= least
-            agree = abs(ours.score - reference.score) <= AGREEMENT
-            agree &= abs(ours.objective / reference.objective - 1) <= AGREEMENT
-            is_good &= agree
-            over_reference.append(reference.fit / ours.fit)
-            cells += [f"{ours.score:.4f}", "agree" if agree else "DIFFER"]
-            print(f"| {' | '.join(cells)} |", flush=True)
+    for case in cases:
+        outcomes = [process_of(who).submit(_measure, who, case).result() for who in MODULES]
+        (ours, reference, _), cells = outcomes, [case.name]
+        for own, *theirs in list(zip(*outcomes, strict=True))[:2]:
+            cells += [" / ".join(f"{s:.3g}" for s in (own, *theirs)), f"{min(theirs) / own:.1f}x"]
+            is_good &= min(theirs) / own >= least
+        agree = abs(ours.score - reference.score) <= AGREEMENT
+        agree &= abs(ours.objective / reference.objective - 1) <= AGREEMENT
+        is_good &= agree
+        over_reference.append(reference.fit / ours.fit)
+        print_row(*cells, f"{ours.score:.4f}", "agree" if agree else "DIFFER")
     mean = geometric_mean(over_reference)
     print(f"\nFitting is {mean:.1f}x {REFERENCE} in the geometric mean.")
     return is_good and mean >= least_over_reference
@@ -149,22 +137,14 @@ def _measure(who: str, case: Case) -> Outcome:
     model = getattr(import_module(MODULES[who]), case.estimator)(**case.parameters)
     train, test = points[:rows], points[rows:]
     model.fit(train[:: rows // 1000 + 1], targets[: rows : rows // 1000 + 1])  # loads the code
-    fit, _ = _best(lambda: model.fit(train, targets[:rows]))
-    predict, guesses = _best(lambda: model.predict(test))
+    fit, _ = best_of(lambda: model.fit(train, targets[:rows]))
+    predict, guesses = best_of(lambda: model.predict(test))
     score = np.mean(guesses == targets[rows:])
     if case.estimator == "SVR":
         score = 1 - np.square(guesses - targets[rows:]).mean() / targets[rows:].var()
     with config_context(assume_finite=True, skip_parameter_validation=True):
         objective = _dual_objective(model, targets) if who != "intelex" else np.nan
     return Outcome(fit, predict, float(score), objective)
-
-
-def _best(call: Callable[[], Any]) -> tuple[float, Any]:
-    """The best time of the calls that begin within two seconds, and a result."""
-    results, seconds = [None], []
-    while not seconds or sum(seconds) < min(SECONDS_OF_REPEATS, 50 * min(seconds)):
-        seconds.append(timeit.timeit(lambda: results.__setitem__(0, call()), number=1))
-    return min(seconds), results[0]
 
 
 def _dual_objective(model: Any, targets: Any) -> float:

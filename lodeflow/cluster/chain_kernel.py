@@ -23,7 +23,6 @@ from lodeflow.lanes import (
 
 METHODS = ("single", "complete", "average", "ward")
 SINGLE, COMPLETE, AVERAGE, WARD = range(4)
-WIDE = 32  # from so many columns, reading the points is the cost, and more places share it
 
 
 class Clusters(NamedTuple):
@@ -136,7 +135,7 @@ def _measure(
 ) -> int:
     """Give lines to a place and to those beside it. Returns the new number of lines in use."""
     distances, owners, stamps, is_merged, order = table
-    together = 2 if 0 < clusters.panels.shape[1] < WIDE else WIDTH
+    together = 2 if clusters.panels.shape[1] else WIDTH
     first, known = wanted - wanted % together, used
     for place in range(first, first + together):
         if clusters.sizes[place] and clusters.lines[place] < 0:

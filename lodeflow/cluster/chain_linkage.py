@@ -1,10 +1,11 @@
-"""Linkage in quadratic time: of a distance matrix, or average and complete linkage of points."""
+"""Linkage in quadratic time: of a distance matrix, of wide points, and average or complete."""
 
 import numpy as np
 
 from lodeflow import progress, resources
 from lodeflow.arrays import Floats, Ints
 from lodeflow.cluster import chain_kernel as kernel
+from lodeflow.cluster.distances import WIDE, Squares, in_blocks
 from lodeflow.cluster.merges import Merges
 from lodeflow.lanes import WIDTH
 
@@ -17,6 +18,7 @@ def along_chains(points: Floats, condensed: Floats, sizes: Floats, method: str) 
     count = len(sizes)
     check_memory(count, method)
     rows = np.arange(count)
+    wide, points = (points, points[:, :0]) if points.shape[1] >= WIDE else (None, points)
     clusters = _packed(points, rows, sizes, np.full(count, -1), rows[:0])
     table = kernel.Table(
         distances=np.empty((count, len(clusters.sizes))),  # touched only as lines get used
@@ -34,6 +36,9 @@ def along_chains(points: Floats, condensed: Floats, sizes: Floats, method: str) 
         pairs,
         facts,
     )
+    if wide is not None:
+        _measure_all(wide, sizes, method, table.distances)
+        clusters.lines[:count], table.owners[:], search.counts[1] = rows, rows, count
     merges = Merges(pairs.copy(), facts[:, 0])
     while (done := int(search.counts[0])) < count - 1:
         progress.report("merging", done, count)
@@ -51,6 +56,21 @@ def check_memory(count: int, method: str) -> None:
         f"The {method} linkage of {count:,} distinct rows",
         "Cluster a sample, or use ward or single linkage on the points.",
     )
+
+
+def _measure_all(points: Floats, sizes: Floats, method: str, distances: Floats) -> None:
+    """Among wide points the chain would soon need every line, and these come far cheaper."""
+    squares, count, lightness = Squares(points), len(points), 0.5 / sizes
+
+    def fill(rows: Ints) -> None:
+        lines = squares.precisely(rows, out=distances[rows[0] : rows[-1] + 1, :count])
+        if method == "ward":
+            lines /= np.add.outer(lightness[rows], lightness)
+        else:
+            np.sqrt(lines, out=lines)
+        distances[rows, rows] = distances[rows, count:] = np.inf
+
+    in_blocks(fill, np.arange(count))
 
 
 def _packed(

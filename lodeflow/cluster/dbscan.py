@@ -10,6 +10,7 @@ from lodeflow import progress
 from lodeflow.arrays import Bools, Floats, Ints
 from lodeflow.cluster import NOISE
 from lodeflow.cluster import dbscan_kernel as kernel
+from lodeflow.cluster.distances import WIDE, Squares, in_blocks
 from lodeflow.cluster.kmeans import nearest_centre
 from lodeflow.cluster.tree import LARGEST_LEAF, Tree, build_tree
 from lodeflow.threads import pool, split, thread_count
@@ -18,6 +19,7 @@ LEAST_CELLS_TO_SHARE = 10_000
 LEAST_COLUMNS_TO_SKETCH = 6
 WIDEST_SKETCH = 1e4  # in radii; beyond it float32 would leave too many pairs in doubt
 MOST_ANCHORS_TO_SCAN = 4_000
+PRODUCTS_AT_ONCE = 10**10  # for which Ctrl-C has to wait
 CURVE_POINTS = 5_000
 
 
@@ -61,9 +63,13 @@ def nearest_label(points: Floats, anchors: Floats, labels: Ints, eps: float = np
     """The label of each point's nearest anchor, or noise if that is further than `eps`."""
     if not len(anchors):
         return np.full(len(points), NOISE)
-    if len(anchors) <= MOST_ANCHORS_TO_SCAN:
-        nearest = nearest_centre(points, anchors).labels
-        distances = np.linalg.norm(points - anchors[nearest], axis=1)
+    if len(anchors) <= MOST_ANCHORS_TO_SCAN or points.shape[1] >= WIDE:
+        nearest, distances = np.empty(len(points), np.int64), np.empty(len(points))
+        size = PRODUCTS_AT_ONCE // anchors.size + 64
+        for first in progress.track("assigning", range(0, len(points), size)):
+            some = slice(first, first + size)
+            nearest[some] = nearest_centre(points[some], anchors).labels
+            distances[some] = np.linalg.norm(points[some] - anchors[nearest[some]], axis=1)
     else:
         distances, nearest = _query(anchors, points, distance_upper_bound=eps * (1 + 1e-9))
     return np.append(labels, NOISE)[np.where(distances <= eps, nearest, -1)]
@@ -73,7 +79,16 @@ def k_distances(points: Floats, min_samples: int) -> Floats:
     """The radius that would make each point a core point, in rising order, for a sample."""
     sample = np.random.default_rng(0).permutation(len(points))[:CURVE_POINTS]
     rank = min(max(min_samples, 2), len(points))
-    return np.sort(_query(points, points[sample], k=[rank])[0][:, 0])
+    if points.shape[1] < WIDE and len(points) > MOST_ANCHORS_TO_SCAN:
+        return np.sort(_query(points, points[sample], k=[rank])[0][:, 0])
+    squares, most = Squares(points), max(10 * PRODUCTS_AT_ONCE // points.size, CURVE_POINTS // 10)
+
+    def radii(rows: Ints) -> Floats:
+        lines = squares.precisely(rows)
+        lines.partition(rank - 1)
+        return np.sqrt(lines[:, rank - 1])
+
+    return np.sort(np.concatenate(in_blocks(radii, sample[:most])))
 
 
 def _query(among: Floats, points: Floats, **options: Any) -> Any:

@@ -26,19 +26,19 @@ class Splits(NamedTuple):
 
 def divide(points: Floats, k: int, restarts: int, seed: int) -> Splits:
     """Into `k` clusters, or into as many as there are distinct points."""
-    labels, errors = np.zeros(len(points), np.int64), [squared_error(points)]
+    labels, errors = np.zeros(len(points), np.int64), [scatter(points)]
     parents, centres = [], []
     while len(errors) < k and max(errors) > 0:
         parents.append(parent := int(np.argmax(errors)))
         centres.append(kmeans(points[labels == parent], 2, restarts, seed).centres)
         _divide(points, labels, parent, centres[-1], new := len(errors))
-        errors[parent] = squared_error(points[labels == parent])
-        errors.append(squared_error(points[labels == new]))
+        errors[parent] = scatter(points[labels == parent])
+        errors.append(scatter(points[labels == new]))
     return Splits(np.array(parents, np.int64), np.reshape(centres, (-1, 2, points.shape[1])))
 
 
-def squared_error(points: Floats) -> float:
-    """About the mean. Measuring from a point first makes it exactly 0 for duplicates."""
+def scatter(points: Floats) -> float:
+    """The squared error about the mean. Starting from a point makes it 0 for duplicates."""
     return float((points - points[0]).var(axis=0).sum() * len(points)) if len(points) else 0.0
 
 

@@ -236,7 +236,7 @@ class DivisiveClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         self.splits_ = divisive.divide(points, self.n_clusters, self.n_init, seed)
         self.labels_ = self.splits_.assign(points)
         clusters = (points[self.labels_ == label] for label in range(self.n_clusters))
-        self.inertia_ = sum(map(divisive.squared_error, clusters))
+        self.inertia_ = sum(map(divisive.scatter, clusters))
         return self
 
     def predict(self, X: Any) -> Ints:

@@ -5,14 +5,19 @@ from typing import Any
 
 import numpy as np
 
+from lodeflow import resources
 from lodeflow.arrays import Floats, Ints, for_kernels, refuse_unusable
 from lodeflow.cluster import spatial_linkage
 from lodeflow.cluster.chain_kernel import METHODS
 from lodeflow.cluster.chain_linkage import along_chains, check_memory
+from lodeflow.cluster.distances import WIDE
 from lodeflow.cluster.duplicates import distinct_rows
 from lodeflow.cluster.merges import Merges, joined, linkage_matrix
 from lodeflow.cluster.tree import build_tree
 from lodeflow.errors import ConfigError, InputError, suggest
+
+SPATIAL = ("ward", "single")  # the linkages that can do without a matrix
+SMALL_MATRIX, LARGE_MATRIX = 5_000, 20_000  # rows; the first fits any memory limit
 
 
 def linkage(X: Any, method: str = "ward", metric: Any = "euclidean") -> Floats:  # noqa: N803
@@ -52,7 +57,9 @@ def from_points(points: Floats, method: str, weights: Ints | None = None) -> Flo
     copies = np.flatnonzero(rows[kinds] != np.arange(len(points)))
     equals = Merges(np.column_stack([rows[kinds[copies]], copies]), np.zeros(len(copies)))
     distinct, sizes = points[rows], np.bincount(kinds, weights).astype(float)
-    if method == "ward":
+    if points.shape[1] >= WIDE and (method not in SPATIAL or _affords_a_matrix(len(rows))):
+        merges = along_chains(distinct, np.empty(0), sizes, method)
+    elif method == "ward":
         merges = spatial_linkage.ward(distinct, sizes)
     elif method == "single":
         merges = spatial_linkage.single(distinct)
@@ -60,6 +67,12 @@ def from_points(points: Floats, method: str, weights: Ints | None = None) -> Flo
         order = build_tree(distinct).rows  # neighbours are measured together
         rows, merges = rows[order], along_chains(distinct[order], np.empty(0), sizes[order], method)
     return linkage_matrix(joined([equals, Merges(rows[merges.pairs], merges.heights)]))
+
+
+def _affords_a_matrix(count: int) -> bool:
+    return count <= SMALL_MATRIX or (
+        count <= LARGE_MATRIX and 8 * count**2 <= resources.whole_budget() / 4
+    )
 
 
 def _from_distances(condensed: Floats, method: str) -> Floats:

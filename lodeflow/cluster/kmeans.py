@@ -14,6 +14,7 @@ from lodeflow.threads import pool, split
 T = TypeVar("T")
 CELLS_IN_A_CHUNK = 60_000  # less work than this is not worth waking a thread for
 MOST_CHUNKS = 32
+ROWS_TO_RESTART_ON, ROWS_A_CENTRE = 50_000, 500
 SPARE_CELLS = 16  # keep two threads' sums out of one cache line
 LARGEST_SKETCH = 1e28  # of the sum of squares, which must stay far inside float32
 
@@ -112,9 +113,19 @@ class Lloyd:
         return [work(*self._shares[0]), *(other.result() for other in others)]
 
 
+def sample_rows(count: int, most: int, seed: int) -> Ints:
+    return np.sort(np.random.default_rng(seed).choice(count, min(count, most), replace=False))
+
+
 def kmeans(points: Floats, k: int, restarts: int, seed: int) -> Partition:
+    """Of many points, the restarts are on a sample, and the best then goes on with them all."""
     lloyd, random = Lloyd(points), np.random.RandomState(seed)
-    return lloyd.best(lloyd.seeds(k, random) for _ in range(restarts))
+    most = max(ROWS_TO_RESTART_ON, ROWS_A_CENTRE * k)
+    if restarts <= 2 or len(points) <= most:
+        return lloyd.best(lloyd.seeds(k, random) for _ in range(restarts))
+    sample = points[sample_rows(len(points), most, seed)]
+    # A fresh start beside it finds a far cluster that is too small for the sample.
+    return lloyd.best([kmeans(sample, k, restarts, seed).centres, lloyd.seeds(k, random)])
 
 
 def nearest_centre(points: Floats, centres: Floats, weights: Floats | None = None) -> Partition:

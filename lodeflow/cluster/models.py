@@ -4,12 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lodeflow import threads
 from lodeflow.arrays import Floats, Ints
 from lodeflow.cluster import leader
 from lodeflow.cluster.dbscan import nearest_label
 from lodeflow.cluster.divisive import Splits
 from lodeflow.cluster.kmeans import nearest_centre
 from lodeflow.learning.odds import softmax
+from lodeflow.sharing import share
+
+ROWS_AT_ONCE = 4_096
 
 
 class Centres(NamedTuple):
@@ -44,12 +48,16 @@ class Mixture(NamedTuple):
     whiteners: Floats  # the Cholesky factors of the precision matrices
 
     def probabilities(self, points: Floats) -> Floats:
-        logs = [
-            np.log(np.r_[weight, np.diag(whitener)]).sum()
-            - np.square((points - mean) @ whitener).sum(axis=1) / 2
-            for weight, mean, whitener in zip(*self, strict=True)
-        ]
-        return softmax(np.column_stack(logs))
+        heights = [np.log(np.r_[w, np.diag(own)]).sum() for w, _, own in zip(*self, strict=True)]
+
+        def of(first: int) -> Floats:
+            some = points[first : first + ROWS_AT_ONCE]
+            scores = ((some - mean) @ own for _, mean, own in zip(*self, strict=True))
+            squares = np.column_stack([np.einsum("ij,ij->i", own, own) for own in scores])
+            return softmax(heights - squares / 2)
+
+        with threads.one_blas_thread():
+            return np.concatenate(share(of, range(0, max(len(points), 1), ROWS_AT_ONCE)))
 
     def assign(self, points: Floats) -> Ints:
         return np.asarray(self.probabilities(points).argmax(axis=1))

@@ -8,17 +8,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from lodeflow.arrays import Bools, Floats, Ints
-from lodeflow.cluster.kmeans import kmeans
+from lodeflow.cluster.distances import Squares
+from lodeflow.cluster.kmeans import kmeans, sample_rows
 
 # The silhouette is quadratic in the rows, and a sample tells it well enough.
 SILHOUETTE_ROWS = 2_000
 CHANCE_ROWS = 1_000
-ROWS_AT_ONCE = 32  # whose distances to all the others stay in the cache
+ROWS_AT_ONCE = 48  # whose distances to all the others stay in the cache
 MOST_CLUSTERS_AT_ONCE = 1_000
-
-
-def sample_rows(count: int, most: int, seed: int) -> Ints:
-    return np.sort(np.random.default_rng(seed).choice(count, min(count, most), replace=False))
 
 
 def silhouettes(points: Floats, clusterings: Sequence[Ints]) -> list[float | None]:
@@ -34,14 +31,11 @@ def silhouettes(points: Floats, clusterings: Sequence[Ints]) -> list[float | Non
 
 def _total_distances(points: Floats, members: Floats) -> Floats:
     """From each cluster's points, to each point."""
-    points = points - points.mean(axis=0)
-    squares, ones = np.square(points).sum(axis=1), np.ones(len(points))
-    left, right = np.c_[points, squares, ones], np.c_[-2 * points, ones, squares].T.copy()
-    totals = np.zeros(members.shape)
+    squares, totals = Squares(points), np.zeros(members.shape)
     # Each pair once: a block of rows against itself and the later ones.
     for first in range(0, len(points), ROWS_AT_ONCE):
         stop = first + ROWS_AT_ONCE
-        distances = left[first:stop] @ right[:, first:]
+        distances = squares.roughly(slice(first, stop), first)
         np.sqrt(np.abs(distances, out=distances), out=distances)
         totals[:, first:stop] += members[:, first:] @ distances.T
         totals[:, stop:] += members[:, first:stop] @ distances[:, ROWS_AT_ONCE:]

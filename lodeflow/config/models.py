@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from importlib.util import find_spec
 from typing import ClassVar, Literal
 
-from pydantic import Field, ValidatorFunctionWrapHandler, field_validator
+from pydantic import Field, ValidatorFunctionWrapHandler, field_serializer, field_validator
 
 from lodeflow.config.base import Settings
 from lodeflow.config.features import (
@@ -118,6 +118,10 @@ class SvmSettings(Settings):
     def _infinity_is_a_word(cls, value: object, validate: ValidatorFunctionWrapHandler) -> object:
         """JSON has no such number."""
         return "inf" if str(value).lower() in ("inf", "infinity") else validate(value)
+
+    @field_serializer("C")
+    def _as_given(self, value: float | str) -> float | str:
+        return value
 
 
 class SvmStep(SvmSettings, ModelStep):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lodeflow.arrays import Floats as Floats
+from lodeflow.arrays import Floats
 
 Keys = NDArray[np.uint64]
 Points = NDArray[np.float32]

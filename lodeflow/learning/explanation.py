@@ -16,6 +16,7 @@ Blocks = Mapping[str, slice]  # where each of a table's columns lies among the p
 SHUFFLES = 3
 SHUFFLED_CELLS = 40_000
 SHUFFLED_ROWS = (500, 2_000)  # the least and the most
+MOST_WEIGHED, SCREENING_ROWS = 60, 64
 GIVEAWAY = 0.98  # balanced accuracy, or R², of one column alone
 SUSPECT = 0.85
 GIVEAWAY_ROWS = 4_000
@@ -29,6 +30,8 @@ def permutation_importance(
 
     A column's influence is how far that moves the outputs, for better or worse.
     """
+    if len(blocks) > MOST_WEIGHED:
+        blocks = _most_moving(predict, points[:SCREENING_ROWS], blocks)
     most = int(np.clip(SHUFFLED_CELLS // len(blocks), *SHUFFLED_ROWS))
     rows, weights = splitting.sample(answers.truth, most)
     points, answers = points[rows], answers.take(rows)
@@ -45,6 +48,17 @@ def permutation_importance(
         found.append((name, np.mean(losses), np.std(losses), np.mean(moves)))
     table = pl.DataFrame(found, ["feature", "importance", "deviation", "influence"], orient="row")
     return table.sort("importance", descending=True, maintain_order=True)
+
+
+def _most_moving(predict: Predict, points: Points, blocks: Blocks) -> Blocks:
+    """A few rows show which columns move the outputs, though not whether for the better."""
+    outputs, others = predict(points), np.roll(points, 1, axis=0)
+    moves = {
+        name: np.abs(_outputs_with(predict, points, outputs, block, others[:, block]) - outputs)
+        for name, block in progress.track("screening columns", list(blocks.items()))
+    }
+    kept = sorted(moves, key=lambda name: -moves[name].mean())[:MOST_WEIGHED]
+    return {name: block for name, block in blocks.items() if name in kept}
 
 
 def giveaways(points: Points, truth: Truth, blocks: Blocks) -> list[str]:

@@ -40,7 +40,7 @@ def run(job: Job[SvmStep]) -> Result:
 
 def load(model: Stored, inputs: Mapping[str, Version]) -> Predictor:
     svm = Model.from_arrays(safetensors.numpy.load(model.read(WEIGHTS)))
-    return lambda examples: svm.predict(examples.points)
+    return lambda examples: svm.predict(examples.points, roughly=examples.are_made_up)
 
 
 def _fit(step: SvmStep, lesson: Lesson) -> Fitted:

@@ -21,6 +21,7 @@ from lodeflow.svm.space import Kernel, Space
 LANDMARKS = 1_000
 ROWS_FOR_LANDMARKS = 10_000
 BATCH_ROWS, BATCHES_AT_ONCE = 4_096, 4
+STRIP = 128  # columns of the triangle that are multiplied at once
 LEAST_STEPS, MOST_EPOCHS = 600_000, 50
 RATES = (1.0, 0.1)  # for classes and for values, on features of unit length
 WEAKEST_DIRECTION = 1e-7  # of the strongest; single precision drowns weaker ones
@@ -58,11 +59,17 @@ def _landmarks(points: Points, truth: Truth, recipe: Recipe, class_count: int) -
 def _whitening(kernels: Floats) -> Floats:
     strengths, directions = np.linalg.eigh(kernels)
     is_kept = strengths > WEAKEST_DIRECTION * strengths[-1]
-    return np.asarray(directions[:, is_kept] / np.sqrt(strengths[is_kept]))
+    # Turned into a triangle, which halves the work of applying it.
+    return np.asarray(np.linalg.qr((directions[:, is_kept] / np.sqrt(strengths[is_kept])).T, "r").T)
 
 
 def _features(space: Space, whitening: Points, points: Points) -> Points:
-    return np.asarray(space.values(points.astype(float), single=True).T @ whitening, np.float32)
+    kernels = space.values(points.astype(float), single=True).T
+    features = np.empty((len(points), whitening.shape[1]), np.float32)
+    for first in range(0, whitening.shape[1], STRIP):
+        strip = slice(first, first + STRIP)
+        np.matmul(kernels[:, first:], whitening[first:, strip], out=features[:, strip])
+    return features
 
 
 def _descend(

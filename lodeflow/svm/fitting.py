@@ -24,8 +24,8 @@ from lodeflow.svm.space import Kernel, Space
 FOLDS = 5
 LARGEST_KERNEL_VALUE = 1e150
 MOST_SMALL_ROWS = 300  # in a problem; with so few, Python would keep a second thread waiting
-FEWEST_TO_BATCH = 20  # small problems; fewer are not worth compiling a kernel for
-LARGEST_BATCH = 256
+FEWEST_TO_BATCH = 3  # small problems; one alone is not worth compiling a kernel for
+BATCH_SIZES = (8, 256)  # the least and the most
 
 
 class Fit(NamedTuple):
@@ -116,7 +116,7 @@ def solve_all(
         elif len(problems) < FEWEST_TO_BATCH or not isinstance(gram, Space):
             solutions = [solve(problem) for problem in problems]
         else:
-            size = min(len(problems) // 4, LARGEST_BATCH)
+            size = int(np.clip(len(problems) // 4, *BATCH_SIZES))
             batches = [slice(first, first + size) for first in range(0, len(problems), size)]
             solutions = list(chain.from_iterable(share(solve_batch, batches)))
     finally:

@@ -5,6 +5,7 @@ import numpy as np
 from lodeflow.arrays import Floats, Ints
 from lodeflow.compiling import lean, summing
 from lodeflow.svm.points import Points
+from lodeflow.svm.problem import BLOCK
 from lodeflow.svm.space import Kernel, Space
 from lodeflow.svm.tile_kernel import Rows
 
@@ -13,7 +14,7 @@ class LinearSpace(Space):
     def __init__(self, kernel: Kernel, points: Points) -> None:
         super().__init__(kernel, points)
         # Sums cost next to nothing, so neither large blocks nor a cache would pay.
-        self.is_lazy = self.is_dear = False
+        self.largest_lazy, self.is_dear = min(self.largest_lazy, BLOCK), False
 
     def sums(self, picked: Ints, weights: Floats, wanted: Ints, single: bool) -> Floats:
         normal, sums = np.zeros(self.width), np.empty(len(wanted))

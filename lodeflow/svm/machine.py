@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -21,6 +21,7 @@ KERNELS = ("linear", "poly", "rbf", "sigmoid", "precomputed")
 CELLS_IN_A_BATCH = 250_000
 LEAST_WORK_FOR_SINGLE = 3e6  # multiplications
 LARGEST_USEFUL_DOUBT = 0.5
+ROUGH_ERROR = 0.01  # of a margin
 UNCALIBRATED = np.empty((0, 2))
 
 
@@ -61,9 +62,22 @@ class Machine:
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
-    def decide(self, points: Points) -> Floats:
-        """The decision values, with a column for each pair."""
-        return self._in_batches(lambda batch: self._decide(batch).T, points)
+    def decide(self, points: Points, roughly: bool = False) -> Floats:
+        """The decision values, with a column for each pair. `roughly` allows single precision."""
+        return self._in_batches(lambda batch: self._decide(batch, roughly).T, points)
+
+    def worst_duels(self, points: Points, roughly: bool = False) -> Floats:
+        """For each of three or more classes, its least value against another."""
+
+        def score(batch: Points) -> Floats:
+            values = self._decide(batch, roughly)
+            worst = np.full((len(self.counts), values.shape[1]), np.inf)
+            for first, own in enumerate(self._duels):
+                np.minimum(worst[first], values[own].min(axis=0), out=worst[first])
+                np.minimum(worst[first + 1 :], -values[own], out=worst[first + 1 :])
+            return np.ascontiguousarray(worst.T)
+
+        return self._in_batches(score, points)
 
     def scores(self, points: Points) -> Floats:
         """One value for each point or, with more than two classes, one for each class too.
@@ -130,6 +144,17 @@ class Machine:
         return first * len(self.coefficients) + second - 1, second * len(self.coefficients) + first
 
     @cached_property
+    def _duels(self) -> list[slice]:
+        """For each class but the last, its pairs with the later ones."""
+        ends = accumulate(range(len(self.counts) - 1, 0, -1), initial=0)
+        return [slice(*bounds) for bounds in pairwise(ends)]
+
+    @cached_property
+    def _weight_length(self) -> float:
+        """Rounding errors add up like a random walk, and so grow with this."""
+        return float(np.sqrt(np.square(self.coefficients).sum(axis=1).max()))
+
+    @cached_property
     def _weight_totals(self) -> Floats:
         sizes, groups = np.abs(self.coefficients), pairwise(self._terms.groups)
         totals = [sizes[:, first:stop].sum(axis=1) for first, stop in groups]
@@ -145,23 +170,27 @@ class Machine:
 
     def _tally(self, for_first: NDArray[Any], for_second: NDArray[Any]) -> NDArray[Any]:
         """Add up for each class what its pairs give it."""
-        classes, start = len(self.counts), 0
-        totals = np.zeros((classes, for_first.shape[1]), np.result_type(for_first, np.int16))
-        for first in range(classes - 1):
-            own = slice(start, start := start + classes - 1 - first)
+        shape = len(self.counts), for_first.shape[1]
+        totals = np.zeros(shape, np.result_type(for_first, np.int16))
+        for first, own in enumerate(self._duels):
             totals[first] += for_first[own].sum(axis=0, dtype=totals.dtype)
             totals[first + 1 :] += for_second[own]
         return totals
 
-    def _decide(self, points: Points) -> Floats:
+    def _decide(self, points: Points, roughly: bool = False) -> Floats:
         """A line of values for each pair."""
         if self.kernel.name == "precomputed":
-            sums = self._combine(points.take(self.vectors, axis=1).T)
-        elif self.kernel.name == "linear":
-            sums = _inner_products(self.normals, points)
-        else:
-            return self._evaluate(self._space.embed(points), np.arange(points.shape[0]), False)
-        return np.asarray(sums + self.intercepts[:, None])
+            return self._combine(points.take(self.vectors, axis=1).T) + self.intercepts[:, None]
+        if self.kernel.name == "linear":
+            return _inner_products(self.normals, points) + self.intercepts[:, None]
+        targets, everyone = self._space.embed(points), np.arange(points.shape[0])
+        errors = self._space.single_errors(targets.double.halves)
+        if not roughly or (needs_double := errors * self._weight_length > ROUGH_ERROR).all():
+            return self._evaluate(targets, everyone, False)
+        values = self._evaluate(targets, everyone, True)
+        if needs_double.any():
+            values[:, needs_double] = self._evaluate(targets, everyone[needs_double], False)
+        return values
 
     def _evaluate(self, targets: Embedded, wanted: Ints, single: bool) -> Floats:
         values = self._by_pair(self._space.sums_at(self._terms, targets, wanted, single))

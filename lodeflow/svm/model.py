@@ -18,7 +18,6 @@ from lodeflow.svm.problem import Settings
 from lodeflow.svm.space import Kernel
 
 LEAST_SLOPE = 1e-3
-PAIR_VALUES_AT_ONCE = 4_000_000
 
 
 class Recipe(NamedTuple):
@@ -62,29 +61,20 @@ class Model:
         machine = Machine.from_arrays(arrays)
         return cls(machine, arrays["classes"], count, bool(is_pairwise), *arrays["scale"].tolist())
 
-    def predict(self, points: Points) -> Floats:
-        return self.outputs(self.scores(points))
+    def predict(self, points: Points, roughly: bool = False) -> Floats:
+        return self.outputs(self.scores(points, roughly))
 
-    def scores(self, points: Points) -> Floats:
-        """A value per row or, with several classes, per row and class that it has seen."""
+    def scores(self, points: Points, roughly: bool = False) -> Floats:
+        """A value per row or, with several classes, per row and class that it has seen.
+
+        A class is as strong as its worst duel, so one that wins them all comes first.
+        """
+        if self.is_pairwise and len(self.classes) > 2:
+            return self.machine.worst_duels(points, roughly)
+        values = self.machine.decide(points, roughly)
         if self.class_count <= 2:
-            return self.machine.decide(points)[:, 0]
-        rows = max(1, PAIR_VALUES_AT_ONCE // len(self.classes) ** 2)
-        pieces = (points[first : first + rows] for first in range(0, len(points), rows))
-        return np.concatenate([self._class_scores(self.machine.decide(p)) for p in pieces])
-
-    def _class_scores(self, values: Floats) -> Floats:
-        """A class is as strong as its worst duel, so one that wins them all comes first."""
-        if (count := len(self.classes)) == 2:
-            return np.asarray(values * [-1, 1])
-        if not self.is_pairwise:
-            return values
-        duels, (first, second) = (
-            np.full((count, count, len(values)), np.inf),
-            np.triu_indices(count, 1),
-        )
-        duels[first, second], duels[second, first] = values.T, -values.T
-        return np.ascontiguousarray(duels.min(axis=1).T)
+            return values[:, 0]
+        return values * [-1, 1] if len(self.classes) == 2 else values
 
     def outputs(self, scores: Floats) -> Floats:
         scaled = self.slope * scores + self.offset

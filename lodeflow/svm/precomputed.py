@@ -19,7 +19,7 @@ ROUNDING_ALLOWED = 1e-5
 class Table:
     """Serves the solver as a `Space` does."""
 
-    is_lazy = is_dear = False
+    largest_lazy, is_dear = 0, False
 
     def __init__(self, matrix: Floats) -> None:
         self._matrix = matrix

@@ -6,6 +6,8 @@ from lodeflow.arrays import Floats, Ints
 from lodeflow.svm.tile_kernel import Lines, Reals
 
 TOLERANCE = 1e-3
+BLOCK = 512  # rows that are optimised together
+LARGEST_LAZY = 4096  # or so many, if only the lines in use are computed
 
 
 class Gram(Protocol):
@@ -14,7 +16,7 @@ class Gram(Protocol):
     @property
     def is_dear(self) -> bool: ...
     @property
-    def is_lazy(self) -> bool: ...
+    def largest_lazy(self) -> int: ...  # the rows of a block whose lines may come on demand
     @property
     def largest(self) -> float: ...
     @property

@@ -13,16 +13,14 @@ from lodeflow.arrays import Floats, Ints
 from lodeflow.errors import InputError
 from lodeflow.svm import smo_kernel
 from lodeflow.svm.face_kernel import cross_face
-from lodeflow.svm.problem import Gram, Problem, Settings, Solution
+from lodeflow.svm.problem import BLOCK, LARGEST_LAZY, Gram, Problem, Settings, Solution
 from lodeflow.svm.smo_kernel import Aim, Dual
 from lodeflow.svm.survey import Survey
 from lodeflow.svm.view import View
 
-BLOCK = 512
 ROWS_PER_BLOCK_ROW = 12
 MILD_SHARE = 0.75
 LARGEST_WHOLE = 768  # so few rows make one block
-LARGEST_LAZY = 4096  # and so many, if only the lines in use are computed
 FEWEST_LAZY = 200
 LAZY_STEPS_PER_ROW = 8
 # Of the violation, at which a block gives way to the next. A lazy one has more rows to move.
@@ -104,7 +102,7 @@ class Solver:
 
         Return their survey, and each lot of rows set aside with the coefficients that it last saw.
         """
-        block, set_aside, largest_lazy = self._everyone[:0], [], LARGEST_LAZY
+        block, set_aside, largest_lazy = self._everyone[:0], [], self._gram.largest_lazy
         floor = SINGLE_RESOLUTION * survey.violation if self._single else 0
         # Going a little further is cheaper than failing the audit, if it has failed or is large.
         margin = AUDIT_MARGIN * self._tolerance if len(survey.rows) > LARGEST_LAZY else 0
@@ -136,7 +134,9 @@ class Solver:
 
     @property
     def _is_lazy(self) -> bool:
-        return self._gram.is_lazy and not self._is_stiff  # Newton steps need the whole block
+        return (
+            self._gram.largest_lazy > 0 and not self._is_stiff
+        )  # Newton steps need the whole block
 
     def _is_unfinished(self, survey: Survey, goal: float) -> bool:
         return survey.violation >= goal and self._steps < self._settings.most_steps
@@ -154,7 +154,7 @@ class Solver:
         if self._view.is_cached:  # each new row then costs a whole line
             size, mild_share = min(max(size, BLOCK // 4), BLOCK), 0
         else:
-            size = min(max(size, BLOCK), LARGEST_LAZY) if self._is_lazy else BLOCK
+            size = min(max(size, BLOCK), self._gram.largest_lazy) if self._is_lazy else BLOCK
         if self._is_stiff and len(kept := self._dual.free(survey.rows)) <= LARGEST_FACE:
             size = len(kept) + BLOCK // 2
         else:

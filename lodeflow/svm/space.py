@@ -12,6 +12,7 @@ from lodeflow.lanes import LINE_BYTES, RUN_BYTES
 from lodeflow.sharing import share
 from lodeflow.svm import tile_kernel as tiles
 from lodeflow.svm.points import Points, centred_entries, is_sparse, medians, sample_of
+from lodeflow.svm.problem import LARGEST_LAZY
 from lodeflow.svm.tile_kernel import PANEL, Formula, Lines, Output, Reals, Room, Rows
 
 NARROWEST_SPARSE = 12
@@ -91,7 +92,8 @@ class Space:
         self._farthest = float(self.sources.double.halves.max(initial=0))
         self.is_dear = self.cost >= CHEAPEST_CACHED
         is_near = self._farthest <= tiles.LARGEST_EXPANDED
-        self.is_lazy = is_near and self._terms <= MOST_LAZY_TERMS and self.width <= WIDEST_LAZY
+        is_narrow = self._terms <= MOST_LAZY_TERMS and self.width <= WIDEST_LAZY
+        self.largest_lazy = LARGEST_LAZY if is_near and is_narrow else 0
 
     def embed(self, points: Points) -> Embedded:
         if not self.is_sparse:
@@ -132,7 +134,7 @@ class Space:
         return matrix
 
     def lines(self, rows: Ints, single: bool) -> Lines:
-        """The same, to be computed a line at a time. Only if `is_lazy`."""
+        """The same, to be computed a line at a time. For up to `largest_lazy` rows."""
         own, count = self.sources.single if single else self.sources.double, len(rows)
         filled = np.concatenate([rows, rows[:1].repeat(padded(count) - count)])
         across, halves = RUN_BYTES // own.values.itemsize, own.halves[filled]

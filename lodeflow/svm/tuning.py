@@ -128,7 +128,8 @@ def _try(
         )
     except InseparableError:  # a narrower kernel may yet separate them
         return -METRICS[metric].sign * np.inf, np.inf
-    scores, truth, weights = model.scores(points[held_out]), truth[held_out], weights[held_out]
+    scores = model.scores(points[held_out], roughly=True)
+    truth, weights = truth[held_out], weights[held_out]
     if not class_count:
         return METRICS[metric].of(Answers(truth, scores)), 0.0
     outputs = model.calibrated(scores, truth).outputs(scores)

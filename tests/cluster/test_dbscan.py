@@ -6,8 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import cluster
 from sklearn.datasets import make_blobs
+from sklearn.neighbors import NearestNeighbors
 
 import lodeflow as lf
+from lodeflow.cluster.dbscan import k_distances, nearest_label
 from tests.naive import clustering as naive
 
 
@@ -71,3 +73,13 @@ def test_an_automatic_radius_finds_blobs_among_noise():
 def test_a_new_point_joins_the_nearest_core_point_within_reach(metric):
     fitted = lf.DBSCAN(1, min_samples=3, metric=metric).fit([[0], [1], [2], [10], [11], [12]])
     assert fitted.predict([[2], [2.1], [10.5], [6]]).tolist() == [0, -1, 1, -1]
+
+
+@pytest.mark.parametrize("shape", [(300, 3), (4_500, 2), (4_500, 30)])
+def test_each_search_for_neighbours_finds_scikit_learns(shape):
+    points, new = np.split(np.random.default_rng(0).normal(size=shape), [-100])
+    distances, nearest = NearestNeighbors(n_neighbors=5).fit(points).kneighbors(np.r_[new, points])
+    assert k_distances(points, 5) == pytest.approx(np.sort(distances[100:, 4]))
+    reach = np.median(distances[:100, 0])
+    expected = np.where(distances[:100, 0] <= reach, nearest[:100, 0], -1)
+    assert (nearest_label(new, points, np.arange(len(points)), reach) == expected).all()

@@ -43,6 +43,23 @@ def test_heights_and_cuts_equal_scipys(method, shape):
     assert adjusted_rand_score(cut(ours, height=ours[-20:-18, 2].mean()), by_height) == 1
 
 
+@pytest.mark.parametrize("method", METHODS)
+def test_wide_points_keep_their_copies_and_their_tiny_gaps(method):
+    draw = np.random.default_rng(0)
+    points = draw.normal(0, 1e3, (5, 30))[draw.integers(0, 5, 200)] + draw.normal(
+        0, 1e-4, (200, 30)
+    )
+    points = points[draw.integers(0, 200, 300)]
+    ours, theirs = lf.linkage(points, method), hierarchy.linkage(points, method)
+    np.testing.assert_allclose(ours[:, 2], theirs[:, 2], rtol=1e-8)
+
+
+def test_wide_points_too_many_for_a_matrix_get_the_same_tree(monkeypatch):
+    points = np.random.default_rng(0).normal(size=(400, 30))
+    monkeypatch.setattr("lodeflow.cluster.hierarchy._affords_a_matrix", lambda count: False)
+    np.testing.assert_allclose(lf.linkage(points), hierarchy.ward(points))
+
+
 def test_a_large_table_has_scipys_spanning_tree_and_all_its_squared_error():
     points = np.random.default_rng(0).integers(0, 200, (10_000, 2)).astype(float)
     assert (lf.linkage(points, "single")[:, 2] == hierarchy.single(points)[:, 2]).all()

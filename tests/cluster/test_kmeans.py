@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 import lodeflow as lf
 from lodeflow import threads
-from lodeflow.cluster.kmeans import Lloyd
+from lodeflow.cluster.kmeans import Lloyd, kmeans
 from tests.naive import clustering as naive
 
 
@@ -86,3 +86,10 @@ def test_the_thread_count_changes_no_result(monkeypatch):
         monkeypatch.setattr(threads, "thread_count", lambda count=count: count)
         results.append(lf.KMeans(5, random_state=0).fit(points).cluster_centers_.tobytes())
     assert results[0] == results[1]
+
+
+def test_restarts_on_a_sample_do_not_lose_a_tiny_far_cluster(monkeypatch):
+    monkeypatch.setattr("lodeflow.cluster.kmeans.ROWS_TO_RESTART_ON", 100)
+    monkeypatch.setattr("lodeflow.cluster.kmeans.ROWS_A_CENTRE", 1)
+    points = make_blobs([2_000, 2_000, 2], centers=[[0, 0], [9, 0], [0, 900]], random_state=0)[0]
+    assert sorted(np.bincount(kmeans(points, 3, 10, 0).labels)) == [2, 2_000, 2_000]

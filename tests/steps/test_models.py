@@ -263,3 +263,18 @@ print(*{{"sklearn", "pandas", "scipy.sparse", "scipy.special"}} & set(sys.module
     # The first may compile, for which Numba imports more.
     runs = (subprocess.check_output([sys.executable, "-c", script]) for _ in range(2))
     assert any(not imported.strip() for imported in runs)
+
+
+def test_of_many_columns_those_that_matter_are_weighed(club, monkeypatch):
+    monkeypatch.setattr("lodeflow.learning.explanation.MOST_WEIGHED", 3)
+    club.train(members(), **UNTUNED)
+    assert set(club.sql("SELECT feature FROM model_importance")) == {("x",), ("y",), ("plan",)}
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "poly"])
+def test_rough_scores_are_near_the_exact_ones_even_far_out(kernel):
+    points = np.random.default_rng(0).normal(size=(300, 4)).astype(np.float32)
+    recipe = Recipe(kernel, 10, 0.3, 3, 1, False, 0.1)
+    model, _ = fit_exactly(points, points[:, :3].argmax(axis=1), np.ones(300), recipe, 3)
+    points[::7] *= 1e4
+    assert model.scores(points, roughly=True) == pytest.approx(model.scores(points), abs=1e-3)

@@ -258,3 +258,12 @@ def test_a_run_through_prefect_keeps_the_ids(shop, run):
     assert run().status == 0
     assert ids(shop) == {"a": 0, "d": 1}
     assert Project(shop.folder).store.state().current["tiers"].endswith("/2")
+
+
+@pytest.mark.parametrize("method", ["gmm", "hierarchical"])
+def test_a_wide_table_shows_its_planted_segments(shop, method):
+    draw, kinds = np.random.default_rng(0), np.arange(240) % 3
+    table = pl.DataFrame(draw.normal(0, 2, (3, 40))[kinds] + draw.normal(size=(240, 40)))
+    segment(shop, table.with_row_index("entity"), method=method, max_k=4)
+    found = [label for (label,) in shop.sql("SELECT segment FROM segments ORDER BY entity::INT")]
+    assert adjusted_rand_score(found, kinds) == 1

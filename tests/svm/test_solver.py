@@ -1,4 +1,3 @@
-import _thread
 import threading
 
 import numpy as np
@@ -11,8 +10,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import MinMaxScaler
 
 import lodeflow as lf
-from lodeflow import progress, threads
-from lodeflow.svm import sharing, smo
+from lodeflow import progress, sharing, threads
+from lodeflow.svm import smo
 from tests.naive import svm as naive
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -221,13 +220,13 @@ def test_progress_only_rises():
     with progress.listening(Recorder()):
         lf.SVC().fit(*noisy(6000))
     assert heard == sorted(heard)
-    assert heard[0] == 0 < heard[-1] < 1
+    assert heard[0] == 0 < heard[-2] < heard[-1] == 1
 
 
 def test_ctrl_c_stops_a_fit_and_its_helpers():
     class Impatient(progress.Listener):
         def advance(self, activity, done, total):
-            _thread.interrupt_main()
+            raise KeyboardInterrupt
 
     endless = noisy(150_000, n_classes=3, n_informative=4)
     with progress.listening(Impatient()), pytest.raises(KeyboardInterrupt):

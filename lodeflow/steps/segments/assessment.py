@@ -9,8 +9,9 @@ from lodeflow.arrays import Floats
 from lodeflow.cluster import quality
 from lodeflow.cluster.dbscan import dbscan
 from lodeflow.cluster.duplicates import distinct_rows
+from lodeflow.cluster.kmeans import sample_rows
 from lodeflow.config.segments import SegmentSettings
-from lodeflow.steps.segments.methods import Clustering, cluster
+from lodeflow.steps.segments.methods import Clustering, affordable_rows, cluster
 from lodeflow.wording import percent
 
 RESAMPLES = 5
@@ -25,7 +26,7 @@ OTHER_COUNTS = range(2, 9)
 def measure(points: Floats, found: Clustering, step: SegmentSettings) -> dict[str, float]:
     """A measure that needs two segments is left out where there are fewer."""
     labels = found.labels
-    rows = quality.sample_rows(len(points), quality.SILHOUETTE_ROWS, step.seed)
+    rows = sample_rows(len(points), quality.SILHOUETTE_ROWS, step.seed)
     (silhouette,) = quality.silhouettes(points[rows], [labels[rows]])
     count = int(np.count_nonzero(np.bincount(labels[labels >= 0])))
     chance = None if silhouette is None else quality.chance_silhouettes(points, [count], step.seed)
@@ -47,12 +48,12 @@ def _stability(points: Floats, found: Clustering, step: SegmentSettings) -> floa
     agreements = []
     for attempt in progress.track("resampling", range(RESAMPLES)):
         if step.method == "dbscan":  # a smaller sample would have another density
-            rows = quality.sample_rows(len(points), size, step.seed + attempt)
+            rows = sample_rows(len(points), size, step.seed + attempt)
             least = round(RESAMPLED_SHARE * step.min_samples)
             labels = dbscan(points[rows], found.chosen["eps"], least).labels
         else:
             most = min(size, MOST_ROWS_RESAMPLED)
-            rows = quality.sample_rows(len(points), most, step.seed + attempt)
+            rows = affordable_rows(points, most, step.seed + attempt)
             k = min(found.chosen.get("k", 1), len(distinct_rows(points[rows]).rows))
             labels = cluster(points[rows], again, [k]).labels
         agreements.append(quality.adjusted_rand_index(found.labels[rows], labels))

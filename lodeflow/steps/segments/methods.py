@@ -9,18 +9,22 @@ import numpy as np
 from lodeflow import progress, threads
 from lodeflow.arrays import Floats, Ints
 from lodeflow.cluster import dbscan, divisive, hierarchy, leader
+from lodeflow.cluster.distances import WIDE
 from lodeflow.cluster.duplicates import distinct_rows
-from lodeflow.cluster.kmeans import kmeans, nearest_centre
+from lodeflow.cluster.kmeans import kmeans, nearest_centre, sample_rows
 from lodeflow.cluster.merges import cut
 from lodeflow.cluster.models import Anchors, Centres, Leaders, Mixture, Model
-from lodeflow.cluster.quality import SILHOUETTE_ROWS, sample_rows, silhouettes, squared_error
+from lodeflow.cluster.quality import SILHOUETTE_ROWS, silhouettes, squared_error
 from lodeflow.config.segments import SegmentSettings
+from lodeflow.sharing import share
 
 ROWS_TO_CHOOSE_K = 50_000
 ROWS_IN_A_MIXTURE = 20_000
+MOST_CELLS = 500_000  # of a sample that is clustered over and over
+MOST_FULL_COLUMNS = 24  # beyond which the rows are too few for each component's covariances
 MOST_LEAVES = 20_000  # of a tree whose cost is quadratic
 MOST_COLUMNS_TO_SEARCH = 10  # beyond which a k-d tree prunes little
-SUMMARY_CENTRES = 5_000
+SUMMARY_CENTRES = hierarchy.SMALL_MATRIX
 LEAST_VARIANCE = 1e-3  # or a component would collapse onto the many customers with one basket
 COMMON_SHARE, LEAST_STEPS = 0.01, 4  # what makes a column a count
 CURVE_STEPS = 200
@@ -36,6 +40,7 @@ class Clustering:
     curves: Curves = field(default_factory=list)
     columns: dict[str, Any] = field(default_factory=dict)  # more to say about each row
     tree: Floats | None = None
+    probabilities: Floats | None = None  # of each row and label
     summary_rows: int | None = None  # how many stood in for all the rows, if some did
 
 
@@ -44,8 +49,13 @@ def cluster(points: Floats, step: SegmentSettings, counts: Sequence[int]) -> Clu
     return METHODS[step.method](points, step, counts)
 
 
+def affordable_rows(points: Floats, most: int, seed: int) -> Ints:
+    """A sample of up to `most` rows, or as few as a tenth of that if they are wide."""
+    return sample_rows(len(points), max(min(MOST_CELLS // points.shape[1], most), most // 10), seed)
+
+
 def _kmeans(points: Floats, step: SegmentSettings, counts: Sequence[int]) -> Clustering:
-    sample = points[sample_rows(len(points), ROWS_TO_CHOOSE_K, step.seed)]
+    sample = points[affordable_rows(points, ROWS_TO_CHOOSE_K, step.seed)]
     k, curves = _choose(
         sample, step, counts, lambda k: kmeans(sample, k, step.n_init, step.seed).labels
     )
@@ -61,9 +71,10 @@ def _divisive(points: Floats, step: SegmentSettings, counts: Sequence[int]) -> C
 
 def _hierarchical(points: Floats, step: SegmentSettings, counts: Sequence[int]) -> Clustering:
     leaves, leaf_of_row, weights = points, np.arange(len(points)), None
-    is_spatial = step.linkage in ("ward", "single") and points.shape[1] <= MOST_COLUMNS_TO_SEARCH
+    is_spatial = step.linkage in hierarchy.SPATIAL and points.shape[1] <= MOST_COLUMNS_TO_SEARCH
     anchors = distinct_rows(points).rows
-    if not is_spatial and len(anchors) > MOST_LEAVES:
+    most = SUMMARY_CENTRES if points.shape[1] >= WIDE else MOST_LEAVES
+    if not is_spatial and len(anchors) > most:
         progress.report("summarising")
         centres = points[anchors[sample_rows(len(anchors), SUMMARY_CENTRES, step.seed)]]
         used, leaf_of_row, weights = np.unique(
@@ -127,15 +138,26 @@ def _leader(points: Floats, step: SegmentSettings, _: Sequence[int]) -> Clusteri
 def _gmm(points: Floats, step: SegmentSettings, counts: Sequence[int]) -> Clustering:
     from sklearn.mixture import GaussianMixture
 
-    sample = points[sample_rows(len(points), ROWS_IN_A_MIXTURE, step.seed)]
-    mixtures = [
-        GaussianMixture(k, reg_covar=LEAST_VARIANCE, max_iter=300, n_init=2, random_state=step.seed)
-        for k in counts
-    ]
-    with threads.one_blas_thread():  # again, for the libraries that have just been loaded
-        bics = [each.fit(sample).bic(sample) for each in progress.track("clustering", mixtures)]
+    sample = points[affordable_rows(points, ROWS_IN_A_MIXTURE, step.seed)]
+    is_full = points.shape[1] <= MOST_FULL_COLUMNS
+    settings = {
+        "reg_covar": LEAST_VARIANCE,
+        "max_iter": 300,
+        "n_init": 2,
+        "random_state": step.seed,
+    }
+
+    def fit(k: int) -> tuple[float, Any]:
+        progress.report("clustering")
+        with threads.one_blas_thread():
+            mixture = GaussianMixture(k, covariance_type="full" if is_full else "diag", **settings)
+            return mixture.fit(sample).bic(sample), mixture
+
+    bics, mixtures = zip(*share(fit, counts[::-1])[::-1], strict=True)  # the slowest first
     best = mixtures[int(np.argmin(bics))]
-    model = Mixture(best.weights_, best.means_, best.precisions_cholesky_)
+    whiteners = best.precisions_cholesky_
+    whiteners = whiteners if is_full else np.array([np.diag(own) for own in whiteners])
+    model = Mixture(best.weights_, best.means_, whiteners)
     probabilities = model.probabilities(points)
     return Clustering(
         probabilities.argmax(axis=1),
@@ -143,6 +165,7 @@ def _gmm(points: Floats, step: SegmentSettings, counts: Sequence[int]) -> Cluste
         {"k": best.n_components},
         [("bic", k, bic) for k, bic in zip(counts, bics, strict=True)],
         {"probability": probabilities.max(axis=1)},
+        probabilities=probabilities,
         summary_rows=len(sample) if len(sample) < len(points) else None,
     )
 

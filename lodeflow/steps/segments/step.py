@@ -71,8 +71,7 @@ def run(job: Job[SegmentsStep]) -> Result:
     }
     if clustering.tree is not None:
         stored["segment_tree"] = tables.tree(clustering.tree)
-    if isinstance(clustering.model, Mixture):
-        chances = clustering.model.probabilities(points)
+    if (chances := clustering.probabilities) is not None:
         stored["segment_probabilities"] = tables.probabilities(rows.ids, ids[ranks][:-1], chances)
 
     overview = stored["segment_profiles"]

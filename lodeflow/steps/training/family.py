@@ -40,6 +40,11 @@ class Examples:
     def __len__(self) -> int:
         return len(self.points)
 
+    @property
+    def are_made_up(self) -> bool:
+        """Such rows only weigh the columns, for which a few digits are enough."""
+        return not self.rows.width
+
     def take(self, rows: Ints | slice) -> "Examples":
         labels = [each[rows] if len(each) else each for each in (self.truth, self.groups)]
         return Examples(self.rows[rows], self.points[rows], *labels)
