@@ -137,8 +137,9 @@ def _written(folder: Path, name: str) -> tuple[Path, str]:
 
 
 def _lodeflow(*arguments: object) -> tuple[str, str]:
-    """What the command prints, and what it cost."""
-    child = run_child([PROGRAM, *arguments])
+    """What the command prints, and what it cost without compiling."""
+    if "is compiling" in (child := run_child([PROGRAM, *arguments])).stderr:
+        child = run_child([PROGRAM, *arguments])
     return child.stdout, f"{child.seconds:.1f} s, {child.peak_gb:.2f} GB"
 
 
@@ -147,10 +148,8 @@ def time_segment() -> None:
     with TemporaryDirectory() as folder:
         for name, method in SEGMENTS:
             options = ("--kind", "table", "--method", method, "-o", Path(folder, "found.parquet"))
-            command = partial(_lodeflow, "segment", _written(Path(folder), name)[0], *options)
-            if name == "members":
-                command()  # compiles
-            print_row(name, method, command()[1])
+            file, _ = _written(Path(folder), name)
+            print_row(name, method, _lodeflow("segment", file, *options)[1])
 
 
 def _train_and_score(folder: Path, file: Path, target: str, family: str) -> None:

@@ -60,7 +60,7 @@ def _whitening(kernels: Floats) -> Floats:
     strengths, directions = np.linalg.eigh(kernels)
     is_kept = strengths > WEAKEST_DIRECTION * strengths[-1]
     # Turned into a triangle, which halves the work of applying it.
-    return np.asarray(np.linalg.qr((directions[:, is_kept] / np.sqrt(strengths[is_kept])).T, "r").T)
+    return np.asarray(np.linalg.qr((directions[:, is_kept] / np.sqrt(strengths[is_kept])).T, "r")).T
 
 
 def _features(space: Space, whitening: Points, points: Points) -> Points:
