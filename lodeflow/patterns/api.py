@@ -36,8 +36,8 @@ from lodeflow.patterns.frames import (
     tabulated,
 )
 from lodeflow.patterns.histories import Histories
-from lodeflow.patterns.itemsets import find_itemsets, itemset_table
-from lodeflow.patterns.rules import find_rules, rule_table
+from lodeflow.patterns.itemsets import find_itemsets, itemset_columns
+from lodeflow.patterns.rules import find_rules, rule_columns
 from lodeflow.patterns.sequence_assessment import (
     beside_chance,
     next_steps,
@@ -72,7 +72,7 @@ def frequent_itemsets(
     return tabulated(
         data,
         find_itemsets(baskets, settings),
-        lambda found: itemset_table(found, baskets.population),
+        lambda found: itemset_columns(found, baskets.population),
     )
 
 
@@ -118,7 +118,7 @@ def association_rules(
     return tabulated(
         data,
         rules.itemsets,
-        lambda found: rule_table(rules._replace(itemsets=found), baskets.population, more),
+        lambda found: rule_columns(rules._replace(itemsets=found), baskets.population, more),
     )
 
 
@@ -203,7 +203,7 @@ def matching_entities(
         raise ConfigError("entity: name one column, since its values are the result.")
     lines = event_lines(data, entity=entity, time=time, item=item)
     histories = _histories(lines, Timing.checked(**gaps), taxonomy)
-    return like(data, entities_with(histories, as_elements(pattern), pending=pending).to_frame())
+    return like(data, {"entity": entities_with(histories, as_elements(pattern), pending=pending)})
 
 
 def _ancestors(lines: pl.DataFrame, taxonomy: Taxonomy) -> pl.DataFrame | None:

@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 from lodeflow.patterns.arrays import Int64s
 
+# A table that is no frame yet, since pandas would need a copy of what Polars has held.
+Columns = dict[str, pl.Series | NDArray[Any]]
+
 COPIED = (pl.Int64, pl.UInt32)  # each further type would be compiled for anew
 SIXTEEN_BYTES = np.complex128  # only ever copied, never computed with
 

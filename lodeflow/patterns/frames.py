@@ -10,6 +10,7 @@ import polars as pl
 import pyarrow as pa
 
 from lodeflow.errors import ConfigError, InputError, suggest
+from lodeflow.patterns.cells import Columns
 from lodeflow.patterns.selection import Patterns
 from lodeflow.patterns.spelling import spelled
 
@@ -47,27 +48,29 @@ def as_elements(sequence: Iterable[Any]) -> list[list[Any]]:
     return [list(element) if _is_collection(type(element)) else [element] for element in elements]
 
 
-def like(data: Any, table: pl.DataFrame, texts: pl.Series | None = None) -> Any:
-    """`table` as the kind of frame that `data` is. With `texts`, its lists hold their places."""
+def like(data: Any, columns: Columns | pl.DataFrame, texts: pl.Series | None = None) -> Any:
+    """A frame of the kind that `data` is. With `texts`, the lists hold places in it."""
     if not _is_pandas(data):
-        return table
+        return pl.DataFrame(columns)
     import pandas as pd
 
-    # List columns stay in Arrow memory: a Python list per row would cost more than the mining.
-    columns = {}
-    for column in table:
-        if column.dtype.is_nested():
-            lists = column.rechunk().to_arrow()
-            lists = lists if texts is None else spelled(lists, texts)
-            columns[column.name] = pd.arrays.ArrowExtensionArray(lists)
-        else:
-            columns[column.name] = (
-                column.to_pandas() if column.dtype == pl.String else column.to_numpy(writable=True)
-            )
-    return pd.DataFrame(columns, copy=False)
+    def for_pandas(column: Any) -> Any:
+        if isinstance(column, np.ndarray):
+            return column
+        if not column.dtype.is_nested():
+            is_text = column.dtype == pl.String
+            return column.to_pandas() if is_text else column.to_numpy(writable=True)
+        # Lists stay in Arrow memory: a Python list per row would cost more than the mining.
+        lists = column.rechunk().to_arrow()
+        return pd.arrays.ArrowExtensionArray(lists if texts is None else spelled(lists, texts))
+
+    named = columns.to_dict() if isinstance(columns, pl.DataFrame) else columns
+    return pd.DataFrame({name: for_pandas(column) for name, column in named.items()}, copy=False)
 
 
-def tabulated(data: Any, found: Patterns, tabulate: Callable[[Patterns], pl.DataFrame]) -> Any:
+def tabulated(
+    data: Any, found: Patterns, tabulate: Callable[[Patterns], Columns | pl.DataFrame]
+) -> Any:
     """A table of `found` as the kind of frame that `data` is."""
     items = found.vocabulary.items
     if not (_is_pandas(data) and items.dtype == pl.String):

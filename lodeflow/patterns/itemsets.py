@@ -11,7 +11,7 @@ from lodeflow.patterns import search, trie
 from lodeflow.patterns.apriori import apriori
 from lodeflow.patterns.arrays import Bools, Int32s
 from lodeflow.patterns.baskets import Baskets
-from lodeflow.patterns.cells import from_cells, nest, to_cells
+from lodeflow.patterns.cells import Columns, from_cells, nest, to_cells
 from lodeflow.patterns.dataset import Dataset, Vocabulary
 from lodeflow.patterns.search import Request
 from lodeflow.patterns.selection import Patterns, choose, with_one_more
@@ -55,14 +55,14 @@ def mine(
     return Patterns(nodes, chosen, vocabulary, request, [], is_all and not required)
 
 
-def itemset_table(found: Patterns, population: int) -> pl.DataFrame:
+def itemset_columns(found: Patterns, population: int) -> Columns:
     """The chosen itemsets, most frequent first."""
     table, items = spell(found.nodes, found.chosen, found.vocabulary)
-    columns = {
+    return {
         "items": nest(from_cells(table.cells, items), table.offsets),
-        "length": pl.Series(table.lengths),
+        "length": table.lengths,
+        **trie.support_columns(table.counts, population),
     }
-    return pl.DataFrame(columns | trie.support_columns(table.counts, population))
 
 
 def spell(nodes: Int32s, chosen: Bools, vocabulary: Vocabulary) -> tuple[trie.Table, pl.Series]:

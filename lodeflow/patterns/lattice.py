@@ -26,7 +26,7 @@ class Links(NamedTuple):
 
     def work(self) -> Int64s:
         """Rows with room for any path, for one call of a kernel."""
-        return np.empty((7, self.deepest + 1), np.int64)
+        return np.full((7 + self.deepest, self.deepest + 1), ABSENT)
 
 
 class Confidence(NamedTuple):
@@ -140,9 +140,16 @@ def split_itemsets(
     # The consequent grows from left to right. For each of its sizes: the next place to try, the
     # consequent's node, and the node of the antecedent's items before that place.
     places, consequents, heads = work[2], work[3], work[4]
+    # The prefix `known[d]` without its item at place `p` is `without[d, p]`.
+    known, without = work[5], work[6:]
     written = 0
     for itemset in itemsets:
         length = _read_path(links, itemset, tokens, prefixes)
+        for depth in range(1, length + 1):
+            if known[depth] != prefixes[depth]:
+                known[depth], without[depth, depth - 1] = prefixes[depth], prefixes[depth - 1]
+                for gap in range(depth - 1):
+                    without[depth, gap] = _child(links, without[depth - 1, gap], tokens[depth - 1])
         largest = min(max_consequent, length - 1)
         size = 0 if largest else -1
         places[0], consequents[0], heads[0] = 0, ROOT, ROOT
@@ -151,8 +158,9 @@ def split_itemsets(
             if place == length:
                 size -= 1
                 continue
-            head = antecedent = heads[size]
-            for later in range(place + 1, length):
+            head = heads[size]
+            antecedent = head if size else without[length, place]
+            for later in range(place + 1, length if size else 0):
                 antecedent = _child(links, antecedent, tokens[later])
             places[size] += 1
             heads[size] = _child(links, head, tokens[place]) if size else prefixes[place + 1]

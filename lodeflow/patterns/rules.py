@@ -11,7 +11,7 @@ from lodeflow.config.mining import LARGEST_COUNT, RuleSettings, exact
 from lodeflow.patterns import baskets, itemsets, lattice, search, trie
 from lodeflow.patterns.arrays import Bools, Int32s, Int64s
 from lodeflow.patterns.baskets import Baskets
-from lodeflow.patterns.cells import from_cells, nest
+from lodeflow.patterns.cells import Columns, from_cells, nest
 from lodeflow.patterns.dataset import Dataset
 from lodeflow.patterns.lists import Lists
 from lodeflow.patterns.measures import rule_measures
@@ -56,7 +56,7 @@ def find_rules(data: Dataset[Baskets], settings: RuleSettings) -> Rules:
     return search.solve(settings, data.population, attempt, Rules.counts)
 
 
-def rule_table(rules: Rules, population: int, more: pl.DataFrame | None = None) -> pl.DataFrame:
+def rule_columns(rules: Rules, population: int, more: pl.DataFrame | None = None) -> Columns:
     """The rules, highest lift first. `more` has further columns, in the order of `rules`."""
     nodes = rules.itemsets.nodes
     order, splits, counts, sides = by_lift(nodes, rules.splits)
@@ -67,15 +67,15 @@ def rule_table(rules: Rules, population: int, more: pl.DataFrame | None = None) 
         return nest(from_cells(cells, items), offsets)
 
     each = threads.pool().map if len(order) >= WORTH_A_THREAD else map
-    columns: dict[str, Any] = {
+    return {
         **dict(zip(("antecedent", "consequent"), each(side_column, (LEFT, RIGHT)), strict=True)),
         "support_count": counts[WHOLE],
         **rule_measures(counts, float(population)),
         "antecedent_count": counts[LEFT],
         "consequent_count": counts[RIGHT],
         "basket_count": np.full(len(order), population, np.int64),
+        **({} if more is None else more[order].to_dict()),
     }
-    return pl.DataFrame(columns) if more is None else pl.DataFrame(columns).hstack(more[order])
 
 
 def counted_trie(

@@ -1,6 +1,6 @@
 """Codes as Arrow's plain text, which pandas needs, three times as fast as Arrow's own `take`."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -8,7 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from lodeflow.compiling import lean
-from lodeflow.patterns.arrays import Int64s, Words
+from lodeflow.patterns.arrays import Words
 from lodeflow.patterns.runs import across, runs_of
 
 Codes = NDArray[np.uint32]
@@ -22,7 +22,7 @@ class Lexicon(NamedTuple):
 
 
 class Page(NamedTuple):
-    ends: Int64s
+    ends: NDArray[Any]
     letters: NDArray[np.uint8]
     words: Words
 
@@ -39,7 +39,9 @@ def spelled(lists: pa.Array, texts: pl.Series) -> pa.Array:
     codes = lists.to_numpy()
     runs = runs_of(len(codes))
     bounds = np.cumsum([0, *across(lambda rows: _size(codes[rows], lexicon.sizes), runs)])
-    offsets, letters = np.zeros(len(codes) + 1, np.int64), np.empty(bounds[-1] + 16, np.uint8)
+    # Narrow offsets are less to write, and mostly they are more than the letters.
+    kind, width = (pa.string(), np.int32) if bounds[-1] < 2**31 else (pa.large_string(), np.int64)
+    offsets, letters = np.zeros(len(codes) + 1, width), np.empty(bounds[-1] + 16, np.uint8)
 
     def fill(rows: slice, first: int, limit: int) -> None:
         _write(
@@ -47,9 +49,7 @@ def spelled(lists: pa.Array, texts: pl.Series) -> pa.Array:
         )
 
     across(fill, runs, bounds, bounds[1:])
-    return pa.LargeStringArray.from_buffers(
-        len(codes), pa.py_buffer(offsets), pa.py_buffer(letters)
-    )
+    return pa.Array.from_buffers(kind, len(codes), [None, *map(pa.py_buffer, (offsets, letters))])
 
 
 def _words_of(letters: NDArray[np.uint8]) -> Words:

@@ -7,11 +7,11 @@ nearest earlier row of one less depth, plus its own token.
 from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from lodeflow.compiling import allocating, empty, lean, zeros
 from lodeflow.patterns.arrays import Bools, Int32s, Int64s
+from lodeflow.patterns.cells import Columns
 from lodeflow.patterns.lists import Lists
 from lodeflow.patterns.runs import across, runs_of
 
@@ -118,9 +118,9 @@ def with_prefixes(nodes: Int32s, wanted: Bools) -> Bools:
     return kept
 
 
-def support_columns(counts: Int64s, population: int) -> dict[str, pl.Series]:
+def support_columns(counts: Int64s, population: int) -> Columns:
     """The two columns that every mined table has."""
-    return {"support_count": pl.Series(counts), "support": pl.Series(counts / max(population, 1))}
+    return {"support_count": counts, "support": counts / max(population, 1)}
 
 
 @lean

@@ -8,9 +8,9 @@ import polars as pl
 from lodeflow.config.mining_steps import RulesStep
 from lodeflow.patterns.baskets import Baskets
 from lodeflow.patterns.dataset import Dataset
-from lodeflow.patterns.itemsets import itemset_table
+from lodeflow.patterns.itemsets import itemset_columns
 from lodeflow.patterns.rule_assessment import assess
-from lodeflow.patterns.rules import find_rules, rule_table
+from lodeflow.patterns.rules import find_rules, rule_columns
 from lodeflow.steps import mining
 from lodeflow.steps.groups import Group
 from lodeflow.steps.job import Job
@@ -60,9 +60,10 @@ def _mine(step: RulesStep, legend: Legend, group: Group) -> mining.Mined:
     data = dataset(group, legend)
     rules = find_rules(data, step)
     later = dataset(group, legend, held_out=True) if step.holdout else None
+    more = assess(rules, data, step, later)
     tables = {
-        "rules": rule_table(rules, data.population, assess(rules, data, step, later)),
-        "itemsets": itemset_table(rules.itemsets, data.population),
+        "rules": pl.DataFrame(rule_columns(rules, data.population, more)),
+        "itemsets": pl.DataFrame(itemset_columns(rules.itemsets, data.population)),
     }
     return mining.mined(tables, rules.itemsets, data.population, step)
 

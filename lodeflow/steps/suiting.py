@@ -12,7 +12,7 @@ from lodeflow import progress
 from lodeflow.config.kinds import STEP_KINDS
 from lodeflow.config.sources import levels_in
 from lodeflow.errors import BudgetError
-from lodeflow.patterns.rules import find_rules, rule_table
+from lodeflow.patterns.rules import find_rules, rule_columns
 from lodeflow.patterns.sequences import find_sequences, sequence_table
 from lodeflow.steps import rules, sequences
 from lodeflow.steps.job import Job
@@ -113,7 +113,7 @@ def _trials(
         def mine(support: float) -> pl.DataFrame:
             trial = step.model_copy(update={"min_support": support})
             if kind == "rules":
-                return rule_table(find_rules(data, trial), data.population)
+                return pl.DataFrame(rule_columns(find_rules(data, trial), data.population))
             return sequence_table(find_sequences(data, trial), data.population)
 
         yield data.population, mine
