@@ -48,7 +48,7 @@ def _run_timed(report: str) -> None:
 
 def _commands(folder: Path) -> Iterator[tuple[str, str]]:
     """A name and its arguments, for the demo's sales and a generated table."""
-    from benchmarks.training import members
+    from benchmarks.model_data import members
 
     write_demo(folder)
     members(20_000).write_csv(folder / "members.csv")
@@ -77,7 +77,7 @@ def _commands(folder: Path) -> Iterator[tuple[str, str]]:
     yield "demo", "demo demo-{call}"
 
 
-def run_suite(only: str = "") -> bool:
+def run_suite(only: tuple[str, ...] = ("",)) -> bool:
     print_header("first call", "compiling, s", "of processor time", "whole, s", "second call, s")
     is_met = True
     with TemporaryDirectory() as temporary:

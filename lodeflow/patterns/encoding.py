@@ -58,7 +58,8 @@ def _cells(column: pl.Series) -> tuple[Words, Words]:
         views = as_arrow(column)
         _, cells, *heaps = views.buffers()
         words = np.frombuffer(cells, np.uint64, 2 * len(views), 16 * views.offset)
-        return words.reshape(-1, 2), np.array([heap.address for heap in heaps], np.uint64)
+        addresses = [heap.address if heap else 0 for heap in heaps]
+        return words.reshape(-1, 2), np.array(addresses, np.uint64)  # `words` keeps all alive
     numbers = column.to_physical()
     if not _is_integer(numbers):
         numbers = numbers.rank("dense") if len(column) else pl.Series(dtype=pl.Int64)

@@ -171,8 +171,8 @@ def _threshold_for(top_k: int, population: int, counts_at: Callable[[int], Int32
     too_low, too_high = 0, population + 1
     refusal, found = None, 0
     while too_high - too_low > 1:
-        # Results multiply as the threshold falls, so it falls gently until one is too large.
-        # Gentlest where most have the same items, and once top_k is near.
+        # Results multiply as the threshold falls, so it falls gently until one is too large. It is
+        # halved only where the data is sparse and the results are still few.
         is_far = FAR * found < top_k and FAR * too_high < population
         lower = max(1, too_high // 2 if is_far else too_high * 3 // 4)
         trial = (too_low + too_high) // 2 if refusal else lower

@@ -105,3 +105,9 @@ def test_importing_the_package_loads_no_heavy_library():
     code = "import sys, lodeflow; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"duckdb", "numba", "polars", "prefect", "sklearn", "torch"} & set(loaded)
+
+
+@pytest.mark.parametrize(("item", "min_count", "found"), [("", 1, [[""]]), ("tea", 2, [])])
+def test_pandas_gets_a_result_without_a_letter(item, min_count, found):
+    lines = pd.DataFrame({"order": [1], "sku": [item]})
+    assert lf.frequent_itemsets(lines, **COLUMNS, min_count=min_count)["items"].tolist() == found

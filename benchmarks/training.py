@@ -1,3 +1,0 @@
-from benchmarks.model_data import members
-
-__all__ = ["members"]
