@@ -82,7 +82,7 @@ CASES = [
     Case("rules", "types", {"min_count": 70, "min_confidence": 0.3, "max_consequent": 9}),
     Case("rules", "types", {"min_count": 70, "target": "closed"}),
     Case("rules", "types", {"min_count": 70, "target": "maximal"}),
-    Case("rules", "types", {"min_support": 0.003, "by": "month"}),
+    Case("rules", "types", {"min_support": 0.003, "max_length": 3, "by": "month"}),
     Case("sequences", "small", {"min_count": 5}),
     Case("sequences", "skewed", {"min_support": 0.01, "max_length": 3}),
     Case("sequences", "skewed", {"min_support": 0.004, "max_gap": "45d"}),
