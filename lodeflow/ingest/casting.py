@@ -38,7 +38,7 @@ class Casting:
         required = " AND ".join(
             f"NOT is_blank({self._text(role)})" for role in (self._owner, "item")
         )
-        with_roles = ", ".join({f"c{p}" for places in self._places.values() for p in places})
+        with_roles = ", ".join(sorted({f"c{p}" for some in self._places.values() for p in some}))
         self._rows = cells.narrowed(
             f"SELECT {with_roles}, {self._time_text} AS time_text FROM cells WHERE problem IS NULL "
             f"AND {required} AND NOT is_total({self._text(self._owner)}) AND NOT "

@@ -5,13 +5,17 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pyarrow as pa
+from more_itertools import constrained_batches
 
+from lodeflow import resources
 from lodeflow.ingest.grid import Grid
 from lodeflow.ingest.piping import Tap, save
-from lodeflow.store.database import Database, parquet_scan, script
+from lodeflow.store.database import ROW_GROUP, Database, parquet_scan, script
 
 HEAD_ROWS = 20_000
-HEAD_BYTES = 20_000_000
+HEAD_BYTES, BATCH_BYTES = 20_000_000, 40_000_000
+BATCHES_IN_BUDGET = 20
+LEAST_BATCH_ROWS = 256
 TEXT, CODED = pa.string(), pa.dictionary(pa.int32(), pa.string())
 
 
@@ -29,12 +33,15 @@ class Cells:
     def __init__(self, database: Database, grid: Grid) -> None:
         self.database, self.grid = database, grid
         head, self.is_whole = _head(grid)
-        self._is_spooled = False
+        self._is_spooled, self.head = False, head
+        most_bytes = min(BATCH_BYTES, resources.memory_budget() // BATCHES_IN_BUDGET)
+        fitting = most_bytes * len(head) // (1 + head.get_total_buffer_size())
+        self._batch_rows = min(ROW_GROUP, max(fitting, LEAST_BATCH_ROWS))
         _point(database, head)
 
     def write(self, query: str, path: Path) -> None:
         """Save the rows of a query over `cells`."""
-        with self.database.batches(query) as (schema, batches):
+        with self.database.batches(query, self._batch_rows) as (schema, batches):
             save(schema, batches, path)
 
     def write_all(self, brief: str, full: str, copied: dict[str, int], path: Path) -> None:
@@ -57,7 +64,7 @@ class Cells:
                 return rows
 
             _point(self.database, tap.stream)
-            with self.database.batches(brief) as (schema, batches):
+            with self.database.batches(brief, self._batch_rows) as (schema, batches):
                 for name, place in copied.items():
                     schema = schema.append(pa.field(name, TEXT if self.is_text(place) else CODED))
                 save(schema, batches, path, complete)
@@ -65,7 +72,8 @@ class Cells:
     def make_whole(self, spool: Path) -> None:
         """Let `cells` be the whole file for good, by way of the file `spool` if it is large."""
         if not self.is_whole:
-            save(self.grid.schema, self.grid.batches(), spool)
+            groups = constrained_batches(self.grid.batches(), self._batch_rows, strict=False)
+            save(self.grid.schema, map(pa.concat_batches, groups), spool)
             self.database.execute(
                 f"CREATE OR REPLACE TEMP VIEW cells AS FROM {parquet_scan([spool])}"
             )

@@ -53,7 +53,7 @@ def read_basket_lines(file: File, encoding: str) -> Grid:
     def baskets() -> Iterator[tuple[int, str | None, list[str]]]:
         lines = peekable(enumerate(file.lines(encoding), 1))
         for number, line in islice(lines, above, None):
-            if line.startswith(COMMENT_SIGNS if is_fimi else "# "):
+            if line.startswith(COMMENT_SIGNS if is_fimi else ("# ", "```")):
                 continue
             if is_fimi:
                 yield number, None, line.split()

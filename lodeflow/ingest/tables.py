@@ -8,7 +8,7 @@ from lodeflow.errors import InputError, PassingError
 from lodeflow.ingest import accounts, habits
 from lodeflow.ingest.cells import Cells
 from lodeflow.ingest.delivery import Delivery
-from lodeflow.ingest.grid import key
+from lodeflow.ingest.grid import filled, key
 from lodeflow.ingest.readers import read_source_file
 from lodeflow.ingest.text import File
 from lodeflow.store import files
@@ -120,7 +120,7 @@ def _take_rows(
         columns=", ".join(columns.values()),
         first=cells.text(0),
         blank_entity=blank_entity,
-        line_of_units=_line_of_units(cells, texts) or "NULL",
+        line_of_units=_line_of_units(cells) or "NULL",
     )
     cells.database.execute(f"CREATE TABLE {table} AS {query}")
     usable = f"FROM cells WHERE line IN (SELECT line FROM {table} WHERE fate IS NULL)"
@@ -128,12 +128,12 @@ def _take_rows(
     return {(list(columns)[place], mark == "comma") for place, mark in marks.items()}
 
 
-def _line_of_units(cells: Cells, texts: str) -> int | None:
+def _line_of_units(cells: Cells) -> int | None:
     """The first row, if it has only words such as "kg", and those only above columns of numbers."""
-    head = cells.database.rows(
-        f"SELECT line, {texts} FROM cells WHERE trim(concat({texts})) <> '' "
-        f"ORDER BY line LIMIT {ROWS_THAT_SHOW_UNITS}"
-    )
+    if not all(map(cells.is_text, range(len(cells.grid.names)))):
+        return None
+    first_rows = cells.head.slice(0, ROWS_THAT_SHOW_UNITS).drop_columns("problem").to_pylist()
+    head = [row for row in (list(row.values()) for row in first_rows) if filled(row[1:])]
     if len(head) < 3 or len(cells.grid.names) < 2:
         return None
     lines, *columns = zip(*head, strict=True)

@@ -15,7 +15,7 @@ from lodeflow.store.version import Version
 
 ACTIVITY = "summing baskets"
 MOST_LINES_AT_ONCE = 2_000_000
-DENSITY = 2  # so many lines are summed in the memory that mining needs for one
+MOST_LINES_IN_A_SLICE = 1_000_000
 
 
 def lines_before(lines: str, end: datetime | None) -> str:
@@ -33,26 +33,25 @@ def add_baskets(database: Database, source: Version, end: datetime | None, folde
     if count <= min(MOST_LINES_AT_ONCE, partitions.lines_in_memory()):
         database.execute(f"CREATE TABLE baskets AS {_baskets(lines)}")
         return
-    size = DENSITY * partitions.part_size(count)
+    size = partitions.part_size(count, MOST_LINES_IN_A_SLICE)
     sums = _summed([lines_before(q, end) for q in slices(source, size, database)], size, folder)
     database.execute(script("features/straddlers", sums=sums))
-    ((count,),) = database.rows("SELECT sum(lines) FROM straddlers")
-    if count:
-        count = -(-count // size)
+    ((straddling,),) = database.rows("SELECT sum(lines) FROM straddlers")
+    if straddling:
+        count = -(-straddling // size)
         parted = (
             "SELECT basket, customer, occurred_at, item, quantity, amount, "
             f"hash(basket) % {count} AS part FROM ({lines}) SEMI JOIN straddlers USING (basket)"
         )
-        again = _summed(
-            partitions.cut(database, parted, count, folder / "lines").values(), size, folder
-        )
+        parts = partitions.cut(database, parted, count, folder / "lines")
+        again = _summed(parts.values(), size, folder)
         sums += f" ANTI JOIN straddlers USING (basket) UNION ALL FROM {again}"
     database.execute(f"CREATE VIEW baskets AS FROM {sums}")
 
 
 def _summed(pieces: Iterable[str | partitions.Part], size: int, folder: Path) -> str:
     """A scan with a file of baskets for each query or part, which has about `size` lines."""
-    fitting = DENSITY * partitions.lines_in_memory() // size
+    fitting = partitions.lines_in_memory() // size
     paths = spread(partial(_save, folder), pieces, activity=ACTIVITY, side_by_side=fitting)
     return parquet_scan(paths)
 

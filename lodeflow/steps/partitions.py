@@ -46,9 +46,9 @@ def lines_in_memory() -> int:
     return resources.whole_budget() // BYTES_PER_LINE
 
 
-def part_size(lines: int) -> int:
+def part_size(lines: int, most: int = MOST_LINES) -> int:
     """The lines that a part should have, so that each thread and worker can hold one."""
-    size = min(MOST_LINES, lines_in_memory() // (threads.thread_count() + 1))
+    size = min(most, lines_in_memory() // (threads.thread_count() + 1))
     if workers := spreading.worker_threads():
         size = min(size, lines // (PARTS_PER_WORKER * workers))
     return max(size, 1)

@@ -150,7 +150,7 @@ class Database:
     ) -> Iterator[tuple["pa.Schema", Iterator["pa.RecordBatch"]]]:
         """A query's rows as they come, in the types that `frame` gives."""
         # Several batches, or DuckDB's threads would stand still while one is converted.
-        self.execute("SET streaming_buffer_size = '32MB'")
+        self.execute(f"SET streaming_buffer_size = '{256 * rows}B'")
         with _translated():
             reader = _fit_for_polars(self._connection.sql(sql)).to_arrow_reader(rows)
             yield reader.schema, _with_duckdbs_errors(reader)

@@ -17,6 +17,7 @@ BASKETS = "SELECT list(item ORDER BY item) FROM transactions GROUP BY basket ORD
         ("semicolons.csv", 'a;"b"\r\nb\r\n', "ab"),
         ("titled.csv", "Baskets of May\n\na,b\nb\n", "ab"),
         ("header.csv", "# Exported today\nItem 1,Item 2\na,b\nb,\n", "ab"),
+        ("fenced.csv", "```csv\na,b\nb\n```\n", "ab"),
         ("wrapped.csv", '"a,b"\n"b,"\n', "ab"),
         ("commas.csv", "a;b 1,5%\nb 1,5%\n", ["a", "b 1,5%"]),
         ("breaks.csv", 'a,"b\nc"\n"b\nc"\n', ["a", "b\nc"]),

@@ -4,6 +4,7 @@ import gzip
 import io
 import zipfile
 
+import polars as pl
 import pytest
 import xlsxwriter
 
@@ -153,3 +154,24 @@ def test_lists_of_items_are_not_taken_for_one_item(shop):
     shop.configure(columns={"basket": "Order", "item": "Item"})
     with pytest.raises(lf.LodeflowError, match="holds lists"):
         shop.load('{"Order": 1, "Item": ["tea", "milk"]}\n')
+
+
+def test_columns_without_a_role_stay_with_their_rows_among_rejects(shop, monkeypatch):
+    monkeypatch.setattr("lodeflow.ingest.parquet.BATCH_ROWS", 700)
+    monkeypatch.setattr("lodeflow.ingest.cells.HEAD_ROWS", 1)
+    monkeypatch.setattr("lodeflow.ingest.cells.BATCH_BYTES", 1)
+    number = pl.int_range(5_000)
+    lines = pl.select(
+        b=number,
+        i=pl.when(number % 999 > 0).then(pl.lit("tea")),
+        half=number / 2,
+        tag=number.cast(str),
+    )
+    shop.configure(columns={"basket": "b", "item": "i"})
+    shop.load(lines, "sales.parquet")
+    shop.configure(
+        columns={"basket": "b", "item": "i"}, where="half::DOUBLE * 2 = b::INT AND tag = b"
+    )
+    shop.update()
+    assert shop.sql("SELECT count(*) FROM transactions") == [(4_994,)]
+    assert shop.sql("SELECT line FROM rejects") == [(line,) for line in range(1, 5_000, 999)]
