@@ -1,5 +1,6 @@
 """The passes of both miners on one and on two single-threaded Dask workers."""
 
+import logging
 import time
 from collections import Counter
 from operator import attrgetter
@@ -62,6 +63,7 @@ def compare(small: Path, large: Path) -> bool:
 
     from lodeflow.flows.executor import local_cluster
 
+    logging.getLogger("distributed").setLevel(logging.WARNING)
     found = {}
     for workers in (1, 2):
         executor = {"kind": "dask", "workers": workers}
