@@ -7,13 +7,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lodeflow.arrays import Bools, Floats, Ints
+from lodeflow.arrays import Bools, Floats, Ints, for_kernels
 from lodeflow.cluster.distances import Squares
 from lodeflow.cluster.kmeans import kmeans, sample_rows
+from lodeflow.compiling import summing
 
 # The silhouette is quadratic in the rows, and a sample tells it well enough.
 SILHOUETTE_ROWS = 2_000
-CHANCE_ROWS = 1_000
+CHANCE_ROWS, COVARIANCE_ROWS = 1_000, 10_000
 ROWS_AT_ONCE = 48  # whose distances to all the others stay in the cache
 MOST_CLUSTERS_AT_ONCE = 1_000
 
@@ -55,12 +56,27 @@ def _silhouette(is_member: Bools, totals: Floats) -> float | None:
 
 def centres_and_squares(points: Floats, labels: Ints) -> tuple[Floats, Floats]:
     """The mean of each label from 0, and each point's squared distance from that of its own."""
-    sizes = np.maximum(np.bincount(labels), 1)
-    centres = np.column_stack([np.bincount(labels, column) / sizes for column in points.T])
-    squares = np.zeros(len(points))
-    for column, means in zip(points.T, centres.T, strict=True):
-        squares += np.square(column - means[labels])
+    sizes, squares = np.maximum(np.bincount(labels), 1.0), np.empty(len(points))
+    centres = np.zeros((len(sizes), points.shape[1]))
+    _centre(for_kernels(points), for_kernels(labels, np.int64), sizes, centres, squares)
     return centres, squares
+
+
+@summing
+def _centre(points: Floats, labels: Ints, sizes: Floats, centres: Floats, squares: Floats) -> None:
+    for row in range(len(points)):
+        own = np.uint64(labels[row])
+        for column in range(points.shape[1]):
+            centres[own, column] += points[row, column]
+    for label in range(len(sizes)):
+        for column in range(points.shape[1]):
+            centres[label, column] /= sizes[label]
+    for row in range(len(points)):
+        own, square = np.uint64(labels[row]), 0.0
+        for column in range(points.shape[1]):
+            gap = points[row, column] - centres[own, column]
+            square += gap * gap
+        squares[row] = square
 
 
 def squared_error(points: Floats, labels: Ints) -> float:
@@ -103,7 +119,8 @@ def kmeans_silhouettes(points: Floats, counts: Sequence[int], seed: int) -> Floa
 
 def chance_silhouettes(points: Floats, counts: Sequence[int], seed: int) -> Floats:
     """What k-means gets from one cloud with the same covariance: a bell or a box, if better."""
-    variances = np.linalg.eigvalsh(np.atleast_2d(np.cov(points.T)))
+    sample = points[sample_rows(len(points), COVARIANCE_ROWS, seed)]
+    variances = np.linalg.eigvalsh(np.atleast_2d(np.cov(sample.T)))
     random, shape = np.random.default_rng(seed), (min(len(points), CHANCE_ROWS), len(variances))
     bell, box = random.normal(size=shape), random.uniform(size=shape)
     scale = np.sqrt(variances.clip(0))

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel
 
-from lodeflow.arrays import Floats
+from lodeflow.arrays import Bools, Floats, Ints
 from lodeflow.errors import InputError, TooLittleDataError
 from lodeflow.learning.arrays import Points
 from lodeflow.learning.columns import (
@@ -109,12 +109,13 @@ class Category(BaseModel):
         commonest = counts.sort("count", "level", descending=[True, False]).head(MOST_LEVELS)
         return cls(name=column.name, levels=commonest["level"].to_list())
 
-    def encode(self, column: pl.Series) -> Floats:
-        places = (
-            as_levels(column, self.levels).cast(pl.Enum(self.levels), strict=False).to_physical()
-        )
-        places = places.cast(pl.Int64).fill_null(-1)
-        return np.asarray(np.equal.outer(places.to_numpy(), range(len(self.levels))), float)
+    def places(self, column: pl.Series) -> Ints:
+        """Each row's among the levels, or one past them."""
+        levels = as_levels(column, self.levels).cast(pl.Enum(self.levels), strict=False)
+        return levels.to_physical().cast(pl.Int64).fill_null(self.width).to_numpy()
+
+    def encode(self, column: pl.Series) -> Bools:
+        return np.eye(self.width + 1, self.width, dtype=bool).take(self.places(column), axis=0)
 
 
 class Preparation(BaseModel):
@@ -195,7 +196,8 @@ class Preparation(BaseModel):
 
     def transform(self, table: pl.DataFrame) -> Floats:
         self.require(set(table.columns))
-        points = np.hstack([feature.encode(table[feature.name]) for feature in self.features])
+        encoded = [feature.encode(table[feature.name]) for feature in self.features]
+        points = np.hstack(encoded, dtype=float)
         if self.axes:
             # Unlike BLAS, this gives a row the same result whichever rows are beside it.
             points = np.einsum("rc,ac->ra", points - self.centre, self.axes)

@@ -3,17 +3,18 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lodeflow import progress
-from lodeflow.arrays import Floats, Ints
+from lodeflow.arrays import Floats, Ints, for_kernels
 from lodeflow.learning.odds import expit
 from lodeflow.sharing import share
 from lodeflow.svm.calibration import couple
+from lodeflow.svm.duel_kernel import add_halves, lower_to_worst
 from lodeflow.svm.points import Points, as_points, centred, csr, is_sparse, medians, sample_of
 from lodeflow.svm.space import Embedded, Kernel, Space, Terms, padded
 
@@ -72,9 +73,7 @@ class Machine:
         def score(batch: Points) -> Floats:
             values = self._decide(batch, roughly)
             worst = np.full((len(self.counts), values.shape[1]), np.inf)
-            for first, own in enumerate(self._duels):
-                np.minimum(worst[first], values[own].min(axis=0), out=worst[first])
-                np.minimum(worst[first + 1 :], -values[own], out=worst[first + 1 :])
+            lower_to_worst(for_kernels(values), worst)
             return np.ascontiguousarray(worst.T)
 
         return self._in_batches(score, points)
@@ -144,12 +143,6 @@ class Machine:
         return first * len(self.coefficients) + second - 1, second * len(self.coefficients) + first
 
     @cached_property
-    def _duels(self) -> list[slice]:
-        """For each class but the last, its pairs with the later ones."""
-        ends = accumulate(range(len(self.counts) - 1, 0, -1), initial=0)
-        return [slice(*bounds) for bounds in pairwise(ends)]
-
-    @cached_property
     def _weight_length(self) -> float:
         """Rounding errors add up like a random walk, and so grow with this."""
         return float(np.sqrt(np.square(self.coefficients).sum(axis=1).max()))
@@ -170,9 +163,10 @@ class Machine:
 
     def _tally(self, for_first: NDArray[Any], for_second: NDArray[Any]) -> NDArray[Any]:
         """Add up for each class what its pairs give it."""
-        shape = len(self.counts), for_first.shape[1]
-        totals = np.zeros(shape, np.result_type(for_first, np.int16))
-        for first, own in enumerate(self._duels):
+        classes, start = len(self.counts), 0
+        totals = np.zeros((classes, for_first.shape[1]), np.result_type(for_first, np.int16))
+        for first in range(classes - 1):
+            own = slice(start, start := start + classes - 1 - first)
             totals[first] += for_first[own].sum(axis=0, dtype=totals.dtype)
             totals[first + 1 :] += for_second[own]
         return totals
@@ -193,8 +187,11 @@ class Machine:
         return values
 
     def _evaluate(self, targets: Embedded, wanted: Ints, single: bool) -> Floats:
-        values = self._by_pair(self._space.sums_at(self._terms, targets, wanted, single))
-        values += self.intercepts[:, None]
+        sums = self._space.sums_at(self._terms, targets, wanted, single)
+        if len(self.counts) <= 2:
+            return sums + self.intercepts[:, None]
+        values = np.empty((len(self.intercepts), len(wanted)))
+        add_halves(for_kernels(sums), self._halves, for_kernels(self.intercepts), values)
         return values
 
     def _vote(self, points: Points) -> Ints:

@@ -15,6 +15,7 @@ from lodeflow.steps.segments.methods import Clustering, affordable_rows, cluster
 from lodeflow.wording import percent
 
 RESAMPLES = 5
+MANY_CELLS = 2_000_000  # of which two resamples tell as much
 RESAMPLED_SHARE = 0.8
 MOST_ROWS_RESAMPLED = 10_000
 CLEAR_LEAD = 0.05  # of a silhouette over chance's
@@ -46,7 +47,8 @@ def _stability(points: Floats, found: Clustering, step: SegmentSettings) -> floa
     """The mean adjusted Rand index between the segments and those of a part of the rows."""
     size, again = round(RESAMPLED_SHARE * len(points)), step.model_copy(update=found.chosen)
     agreements = []
-    for attempt in progress.track("resampling", range(RESAMPLES)):
+    is_dear = step.method == "dbscan" and points.size > MANY_CELLS
+    for attempt in progress.track("resampling", range(2 if is_dear else RESAMPLES)):
         if step.method == "dbscan":  # a smaller sample would have another density
             rows = sample_rows(len(points), size, step.seed + attempt)
             least = round(RESAMPLED_SHARE * step.min_samples)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from lodeflow.arrays import Ints
+from lodeflow.arrays import Floats, Ints
 from lodeflow.cluster import NOISE
 from lodeflow.config.features import FEATURES, Wording
 from lodeflow.learning.columns import as_floats, as_words
@@ -49,7 +49,7 @@ def describe(
         if isinstance(feature, Number):
             found = _of_number(feature, column, members, shares.get(feature.name))
         else:
-            found = _of_category(feature, column, labels)
+            found = _of_category(feature, column, members)
         for label, trait in found:
             traits[label].append(trait)
     names = _names({label: own for label, own in traits.items() if label != NOISE})
@@ -104,15 +104,20 @@ def _of_number(
         yield label, Trait(name, None, typical, feature.median, difference, word, phrase)
 
 
-def _of_category(feature: Category, column: pl.Series, labels: Ints) -> Iterator[tuple[int, Trait]]:
+def _of_category(
+    feature: Category, column: pl.Series, members: dict[int, Ints]
+) -> Iterator[tuple[int, Trait]]:
     """For each segment, the level that it has most in excess."""
-    kinds, places = np.unique(labels, return_inverse=True)
-    flags = feature.encode(column)
-    shares = np.column_stack([np.bincount(places, flag) / np.bincount(places) for flag in flags.T])
-    overall = flags.mean(axis=0)
-    spellings = pl.DataFrame({"level": as_words(column), "text": column.cast(pl.String)})
+    places, distinct = feature.places(column), column.unique()
+
+    def shares(places: Ints) -> Floats:
+        return np.bincount(places, minlength=feature.width)[: feature.width] / len(places)
+
+    overall = shares(places)
+    spellings = pl.DataFrame({"level": as_words(distinct), "text": distinct.cast(pl.String)})
     written = dict(spellings.group_by("level").agg(pl.col("text").str.strip_chars().min()).rows())
-    for label, own in zip(kinds.tolist(), shares, strict=True):
+    for label, rows in members.items():
+        own = shares(places[rows])
         best = int(np.argmax(own - overall))
         level = written[feature.levels[best]] or "blank"
         # On the scale of a flag, whose deviation is taken to be a half.
