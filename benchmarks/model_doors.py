@@ -104,7 +104,7 @@ def _time_fit(fit: Fit, who: str) -> float | None:
     module, name = fit.estimator.split(".")
     try:
         estimator = getattr(import_module(f"{PEERS[who]}.{module}") if who in PEERS else lf, name)
-    except (ImportError, AttributeError):  # intelex lacks some
+    except (ImportError, AttributeError):  # intelex lacks some, and some machines
         return None
     table, target = _standardised(fit)
     points = FRAMES.get(who, FRAMES["NumPy"])(table.cast(pl.Float32) if who == "intelex" else table)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from itertools import chain, combinations
+from itertools import combinations
 from threading import Event
 from typing import NamedTuple
 
@@ -88,7 +88,7 @@ def solve_all(
     gram: Gram, problems: list[Problem], settings: Settings, activity: str = "fitting"
 ) -> list[Solution]:
     """Solve the problems side by side, and report the progress of them all."""
-    finished: list[Solution] = []
+    finished: dict[int, Solution] = {}
     most, called_off = 0, Event()
 
     def pulse(done: float) -> None:
@@ -98,31 +98,32 @@ def solve_all(
         most = max(most, int(100 * (len(finished) + done) / len(problems)))
         progress.report(activity, most, 100)
 
-    def solve(problem: Problem) -> Solution:
-        solution = _solve(gram, problem, settings, pulse)
-        finished.append(solution)
-        return solution
-
-    def solve_batch(batch: slice) -> list[Solution]:
-        pulse(0)
-        assert isinstance(gram, Space)
-        tries = solve_small(gram, problems[batch], settings)
-        finished.extend(filter(None, tries))
-        return [found or solve(own) for found, own in zip(tries, problems[batch], strict=True)]
+    def solve(numbers: list[int]) -> None:
+        tries: list[Solution | None] = [None]
+        if len(numbers) > 1:
+            pulse(0)
+            assert isinstance(gram, Space)
+            tries = solve_small(gram, [problems[number] for number in numbers], settings)
+        for number, found in zip(numbers, tries, strict=True):
+            finished[number] = found or _solve(gram, problems[number], settings, pulse)
 
     try:
-        if max(len(problem.rows) for problem in problems) > MOST_SMALL_ROWS:
-            solutions = share(solve, problems)
-        elif len(problems) < FEWEST_TO_BATCH or not isinstance(gram, Space):
-            solutions = [solve(problem) for problem in problems]
-        else:
-            size = int(np.clip(len(problems) // 4, *BATCH_SIZES))
-            batches = [slice(first, first + size) for first in range(0, len(problems), size)]
-            solutions = list(chain.from_iterable(share(solve_batch, batches)))
+        batches = _batches([len(problem.rows) for problem in problems], isinstance(gram, Space))
+        share(solve, batches)
     finally:
         called_off.set()
     progress.report(activity, 100, 100)
-    return solutions
+    return [finished[number] for number in range(len(problems))]
+
+
+def _batches(sizes: list[int], may_join: bool) -> list[list[int]]:
+    """The problems' numbers, the largest first: each large one alone, and small ones together."""
+    order = sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True)
+    small = sum(size <= MOST_SMALL_ROWS for size in sizes)
+    large = len(sizes) - small if may_join and small >= FEWEST_TO_BATCH else len(sizes)
+    step = int(np.clip(small // 4, *BATCH_SIZES))
+    joined = [order[first : first + step] for first in range(large, len(order), step)]
+    return [[number] for number in order[:large]] + joined
 
 
 def _solve(

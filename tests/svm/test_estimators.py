@@ -180,3 +180,12 @@ def test_a_singular_kernel_rounded_to_single_precision_is_accepted():
 def test_an_overflowing_kernel_is_an_error():
     with pytest.raises(lf.LodeflowError, match="needs scaling"):
         lf.SVC(kernel="poly", gamma=1, degree=9).fit([[1e30], [-1e30], [0]], [0, 1, 0])
+
+
+def test_large_and_small_pairs_come_out_as_they_do_one_by_one(monkeypatch):
+    points, labels = classes_of(5, 500)
+    labels[:280] = 3
+    mixed = lf.SVC().fit(points, labels)
+    monkeypatch.setattr(fitting, "FEWEST_TO_BATCH", np.inf)
+    alone = lf.SVC().fit(points, labels)
+    np.testing.assert_allclose(mixed.dual_coef_, alone.dual_coef_, atol=1e-6)
