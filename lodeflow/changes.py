@@ -137,7 +137,7 @@ def _file_changes(old: Version, new: Version) -> pl.DataFrame:
 
 def _row_changes(old: Version, new: Version) -> pl.DataFrame:
     """The rows that only one of two tables has, in the columns that both have."""
-    before, after = (v.manifest.tables[v.manifest.main_table].columns for v in (old, new))
+    before, after = old.columns, new.columns
     common = [name for name, kind in after.items() if before.get(name) == kind]
     if not common:
         raise ConfigError(f"These versions of {new.manifest.name} have no column in common.")

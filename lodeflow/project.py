@@ -21,15 +21,13 @@ from lodeflow.store.records import State, VersionId
 from lodeflow.store.store import Store
 from lodeflow.wording import counted
 
-Part = Literal["ingest", "score"]
-
 
 @dataclass(frozen=True)
 class Request:
     """What a run is asked for. By default, to bring everything up to date."""
 
     steps: Iterable[str] = ()  # only these, and what they need
-    only: Part | None = None  # only the sources, or only the scores, by the current models
+    only: Literal["ingest", "score"] | None = None  # the sources, or scores by the current models
     as_of: date | None = None
     skip_checks: bool = False
 

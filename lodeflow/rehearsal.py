@@ -18,7 +18,7 @@ _waiting: list[Callable[[], None]] = []
 
 
 @contextmanager
-def standing_by(steps: Iterable[Any]) -> Iterator[None]:
+def on_call(steps: Iterable[Any]) -> Iterator[None]:
     """Start the helper for `steps`, which are in their order, if the block comes to compile."""
     named = (step.method if step.kind == "segments" else step.kind for step in steps)
     later = [name for name in dict.fromkeys(named) if name in REHEARSALS][1:]

@@ -48,13 +48,13 @@ def test_a_run_that_compiles_has_its_later_steps_rehearsed_from_the_last(monkeyp
     kinds = ["transactions", "rules", "features", "segments", "rules", "svm"]
     steps = [SimpleNamespace(kind=kind, method="dbscan") for kind in kinds]
     with threads.at_most(2):
-        with rehearsal.standing_by(steps):
+        with rehearsal.on_call(steps):
             start.assert_not_called()
         rehearsal.begin()
-        with rehearsal.standing_by(steps[:3]):
+        with rehearsal.on_call(steps[:3]):
             rehearsal.begin()
         start.assert_not_called()
-        with rehearsal.standing_by(steps):
+        with rehearsal.on_call(steps):
             rehearsal.begin()
             rehearsal.begin()
     assert [call.args[0][-3:] for call in start.call_args_list] == [

@@ -59,7 +59,7 @@ def _with_prefect(project: Project) -> Report:
         aside.submit(_load_code, project)  # while the server starts, and the sources load
         with alerting(project, _warn):  # the flow sees to its own failures
             stack.enter_context(prefect_api())
-        stack.enter_context(rehearsal.standing_by(map(project.node, project.in_order())))
+        stack.enter_context(rehearsal.on_call(map(project.node, project.in_order())))
         with leaving_on_ctrl_c(_say_farewell):
             return flow(str(project.folder), list(request.steps), skip_checks=request.skip_checks)
 

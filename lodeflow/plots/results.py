@@ -125,7 +125,7 @@ class StepResult:
     @cached_property
     def groups(self) -> list[str]:
         """The values by which a mining step was split, largest result first."""
-        if "group_key" not in self.manifest.tables[self.manifest.main_table].columns:
+        if "group_key" not in self.version.columns:
             return []
         query = self.script("groups", patterns=self.scan(self.manifest.main_table))
         return self.ask(query)["group_key"].to_list()

@@ -5,18 +5,15 @@ from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from threading import Lock
 from types import ModuleType
 from typing import Generic, TypeVar
 
+from lodeflow import importing
 from lodeflow.config.steps import Step
 from lodeflow.store.result import Result
 from lodeflow.store.version import Version
 
 S = TypeVar("S", bound=Step, covariant=True)
-
-# Two threads that load modules which import each other can each be given one that is half made.
-_importing = Lock()
 
 
 @dataclass(frozen=True)
@@ -51,5 +48,5 @@ class Job(Generic[S]):
 @cache
 def code_of(kind: str) -> ModuleType:
     """Imported on demand, so that a run pays only for the libraries that it uses."""
-    with _importing:
+    with importing.alone:
         return import_module(f"lodeflow.steps.{kind}")

@@ -13,26 +13,27 @@ from tempfile import TemporaryDirectory
 from lodeflow.store import documents, files, readers_copy
 from lodeflow.store.database import Database, literal
 from lodeflow.store.declarations import STORAGE
+from lodeflow.store.layout import CATALOGS, WAREHOUSE
 from lodeflow.store.records import State
 from lodeflow.store.store import Store
 from lodeflow.store.views import create_blank, fill
 
-LINK = "warehouse.duckdb"
-
 
 def publish_catalog(store: Store, state: State) -> list[str]:
     """Point the warehouse at `state`. Returns a note on each catalog that holds someone's work."""
-    link, catalogs = store.root / LINK, store.root / "catalogs"
+    link, catalogs = store.root / WAREHOUSE, store.root / CATALOGS
     _rescue(link, catalogs)
     catalog = _next_catalog(catalogs)
     with files.draft(store.scratch) as folder:
-        (folder / LINK).write_bytes(blank_catalog())
+        (folder / WAREHOUSE).write_bytes(blank_catalog())
         with Database() as database:
-            _use_file(database, folder / LINK)
+            _use_file(database, folder / WAREHOUSE)
             fill(database, store, state, readers_copy.latest(store.root))
-        _serve_readers(folder / LINK, readers_copy.path_for(store.root, documents.encode(state)))
-        files.write_whole(files.checksum(folder / LINK), _receipt(catalog), store.scratch)
-        files.move_into_place(folder / LINK, catalog)
+        _serve_readers(
+            folder / WAREHOUSE, readers_copy.path_for(store.root, documents.encode(state))
+        )
+        files.write_whole(files.checksum(folder / WAREHOUSE), _receipt(catalog), store.scratch)
+        files.move_into_place(folder / WAREHOUSE, catalog)
         (folder / "link").symlink_to(catalog.relative_to(store.root))
         files.move_into_place(folder / "link", link)
     published = {receipt.read_text() for receipt in catalogs.glob("*.checksum")}
@@ -53,9 +54,9 @@ def blank_catalog() -> bytes:
     """Most of a catalog's cost is in its comments, and so a process pays that once."""
     with TemporaryDirectory() as folder:
         with Database() as database:
-            _use_file(database, Path(folder, LINK))
+            _use_file(database, Path(folder, WAREHOUSE))
             create_blank(database)
-        return Path(folder, LINK).read_bytes()
+        return Path(folder, WAREHOUSE).read_bytes()
 
 
 def _serve_readers(catalog: Path, destination: Path) -> None:

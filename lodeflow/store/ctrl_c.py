@@ -3,7 +3,7 @@
 import signal
 import socket
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from threading import Thread, current_thread, main_thread
 
 NOBODY = -1
@@ -18,8 +18,6 @@ def on_ctrl_c(stop: Callable[[], object]) -> Iterator[None]:
         return
     heard, told = socket.socketpair()
     told.setblocking(False)
-    if (other := signal.set_wakeup_fd(told.fileno())) != NOBODY:
-        signal.set_wakeup_fd(other)
 
     def listen() -> None:
         with heard:
@@ -27,10 +25,11 @@ def on_ctrl_c(stop: Callable[[], object]) -> Iterator[None]:
                 if signal.SIGINT in numbers:
                     stop()
 
-    (listener := Thread(target=listen, daemon=True)).start()
-    try:
+    with ExitStack() as undo:  # from the last, so that no signal is written to a closed socket
+        (listener := Thread(target=listen, daemon=True)).start()
+        undo.callback(listener.join)
+        undo.enter_context(told)
+        undo.callback(signal.set_wakeup_fd, other := signal.set_wakeup_fd(told.fileno()))
+        if other != NOBODY:
+            signal.set_wakeup_fd(other)
         yield
-    finally:
-        signal.set_wakeup_fd(other)
-        told.close()
-        listener.join()

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from lodeflow.errors import LodeflowError
+from lodeflow.store.layout import SPARE_SUFFIX
 from lodeflow.store.records import FORMAT, Record
 
 R = TypeVar("R", bound=Record)
@@ -22,7 +23,7 @@ class DamagedError(LodeflowError):
 
 
 def spare_of(path: Path) -> Path:
-    return path.with_suffix(".spare")
+    return path.with_suffix(SPARE_SUFFIX)
 
 
 def encode(record: Record) -> bytes:

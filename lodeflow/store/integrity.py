@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lodeflow.store import documents, files, shared
-from lodeflow.store.catalog import LINK
+from lodeflow.store.layout import WAREHOUSE
 from lodeflow.store.records import State, VersionId
 from lodeflow.store.store import MANIFEST, Store
 
@@ -72,7 +72,7 @@ class Inspector:
 
     def warehouse_damage(self) -> Iterator[Damage]:
         """Analysts may write to it, so it only has to be a database."""
-        path = self._store.root / LINK
+        path = self._store.root / WAREHOUSE
         if self._store.state_path.exists() and not files.is_database(path):
             yield Damage(path, "it is missing or unreadable")
 

@@ -9,8 +9,9 @@ from pathlib import Path
 from xxhash import xxh3_64_hexdigest
 
 from lodeflow import __version__, sql
+from lodeflow.store.layout import CATALOGS
 
-FOLDER = "catalogs/readers"
+FOLDER = f"{CATALOGS}/readers"
 
 
 def path_for(root: Path, state: bytes) -> Path:

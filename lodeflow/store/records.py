@@ -5,10 +5,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, StringConstraints
 
+from lodeflow.store.layout import ARTIFACTS, LOADS
+
 FORMAT = 1
 
 # A version's folder within data/, such as "artifacts/basket_rules/3", and never one outside it.
-VersionId = Annotated[str, StringConstraints(pattern=r"^(loads|artifacts)/[\w-]+/\d+$")]
+VersionId = Annotated[str, StringConstraints(pattern=rf"^({LOADS}|{ARTIFACTS})/[\w-]+/\d+$")]
 RunState = Literal["done", "declined", "unchanged", "reused", "waiting", "failed", "skipped"]
 
 
@@ -109,7 +111,7 @@ class State(Record):
 
 
 def is_source(id: VersionId) -> bool:
-    return id.startswith("loads/")
+    return id.startswith(f"{LOADS}/")
 
 
 def name_of(id: VersionId) -> str:

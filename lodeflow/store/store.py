@@ -12,7 +12,7 @@ from lodeflow import __version__, progress
 from lodeflow.config.location import DATA
 from lodeflow.config.sources import Source
 from lodeflow.config.steps import Node
-from lodeflow.store import documents, files, shared
+from lodeflow.store import documents, files, layout, shared
 from lodeflow.store.database import for_a_glance
 from lodeflow.store.records import (
     Manifest,
@@ -36,8 +36,8 @@ class Store:
 
     def __init__(self, root: Path) -> None:
         self.root = root
-        self.scratch = root / "scratch"
-        self.state_path = root / "state.json"
+        self.scratch = root / layout.SCRATCH
+        self.state_path = root / layout.STATE
 
     @classmethod
     def of_project(cls, folder: Path) -> Self:
@@ -50,7 +50,7 @@ class Store:
 
         self.state()  # a store of a newer format is refused before anything is touched
         self.root.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self.root / "lock")
+        lock = FileLock(self.root / layout.LOCK)
         try:
             lock.acquire(blocking=False)
         except Timeout:
@@ -67,7 +67,7 @@ class Store:
     def state(self) -> State:
         if self.state_path.exists() or documents.spare_of(self.state_path).exists():
             return documents.read(State, self.state_path)
-        if (self.root / "runs/2.json").exists():  # the first run may have died before its state
+        if self._record_of(2).exists():  # the first run may have died before its state
             raise documents.DamagedError(f"{self.state_path} is missing. Restore it from a backup.")
         return State()
 
@@ -76,14 +76,13 @@ class Store:
         records = []
         for number in range(1, state.last_run + 1)[-(last or 0) :]:
             with suppress(documents.DamagedError):
-                records.append(documents.read(RunRecord, self.root / "runs" / f"{number}.json"))
+                records.append(documents.read(RunRecord, self._record_of(number)))
         return records
 
     def save(self, state: State, run: RunRecord | None = None) -> None:
         """Make `state` the published one, and record the run that led to it."""
         if run:
-            record = self.root / "runs" / f"{run.run}.json"
-            files.write_whole(documents.encode(run), record, self.scratch)
+            files.write_whole(documents.encode(run), self._record_of(run.run), self.scratch)
         content = documents.encode(state)
         files.write_whole(content, self.state_path, self.scratch)
         spare = documents.spare_of(self.state_path)
@@ -103,11 +102,11 @@ class Store:
 
     def checkpoints(self, name: str) -> Path:
         """Where a step keeps unfinished work, in a folder per fingerprint."""
-        return self.root / "checkpoints" / name
+        return self.root / layout.CHECKPOINTS / name
 
     def home(self, name: str, node: Node) -> Path:
         """The folder that holds the versions of a source or step."""
-        return self.root / ("loads" if isinstance(node, Source) else "artifacts") / name
+        return self.root / (layout.LOADS if isinstance(node, Source) else layout.ARTIFACTS) / name
 
     def find(self, name: str, node: Node, fingerprint: str) -> Version | None:
         """The version with this fingerprint, if there is one."""
@@ -190,6 +189,9 @@ class Store:
             )
             for name, table in drafted.items()
         }
+
+    def _record_of(self, run: int) -> Path:
+        return self.root / layout.RUNS / f"{run}.json"
 
     def _id(self, path: Path) -> str:
         return path.relative_to(self.root).as_posix()

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self
 from lodeflow.config.location import DATA, project_folder
 from lodeflow.store import readers_copy
 from lodeflow.store.database import Database, Parameters, QueryError, literal
+from lodeflow.store.layout import STATE
 
 if TYPE_CHECKING:
     import polars as pl
@@ -96,5 +97,5 @@ def open(project: str | PathLike[str] = ".") -> Warehouse:
 def _copy_of(root: Path) -> Path:
     state = b""
     with suppress(OSError):  # Then there is no such copy, and the store says why.
-        state = (root / "state.json").read_bytes()
+        state = (root / STATE).read_bytes()
     return readers_copy.path_for(root, state)
