@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lodeflow import progress
+from lodeflow import importing, progress
 from lodeflow.arrays import Bools, Floats, Ints
 from lodeflow.cluster import NOISE
 from lodeflow.cluster import dbscan_kernel as kernel
@@ -92,7 +92,8 @@ def k_distances(points: Floats, min_samples: int) -> Floats:
 
 
 def _query(among: Floats, points: Floats, **options: Any) -> Any:
-    from scipy.spatial import KDTree
+    with importing.alone:
+        from scipy.spatial import KDTree
 
     return KDTree(among, balanced_tree=False).query(points, workers=thread_count(), **options)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from lodeflow import resources
+from lodeflow import importing, resources
 from lodeflow.arrays import Floats, Ints, for_kernels, refuse_unusable
 from lodeflow.cluster import spatial_linkage
 from lodeflow.cluster.chain_kernel import METHODS
@@ -36,7 +36,8 @@ def linkage(X: Any, method: str = "ward", metric: Any = "euclidean") -> Floats: 
         return _from_distances(values, method)
     if metric == "euclidean":
         return from_points(values, method)
-    from scipy.spatial.distance import pdist, squareform
+    with importing.alone:
+        from scipy.spatial.distance import pdist, squareform
 
     if metric == "precomputed":
         if values.shape != values.T.shape or not np.allclose(values, values.T):

@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from lodeflow import threads
+from lodeflow import importing, threads
 from lodeflow.arrays import Floats, Ints
 from lodeflow.learning.arrays import Points, Predict, Truth
 from lodeflow.learning.odds import expit, fit_logistic, softmax
@@ -83,7 +83,8 @@ def _logistic(points: Floats, labels: Ints) -> tuple[Floats, Floats]:
     if labels.max() == 1 and points.shape[1] <= MOST_NEWTON_COLUMNS:
         slopes, offsets = fit_logistic(points.T, labels.astype(float), np.ones(len(labels)), 1)
     else:
-        from sklearn.linear_model import LogisticRegression
+        with importing.alone:
+            from sklearn.linear_model import LogisticRegression
 
         # The block holds only for libraries that are loaded by then.
         with threads.one_blas_thread(), warnings.catch_warnings(action="ignore"):

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lodeflow import importing
 from lodeflow.learning import splitting
 from lodeflow.learning.metrics import Answers, Metric
 
@@ -45,7 +46,8 @@ def verdict(metric: Metric, first: Answers, second: Answers) -> int:
 
 def mcnemar_p(first: Answers, second: Answers) -> float:
     """The chance of so lopsided a count of mistakes, if both models made equally many."""
-    from mlxtend.evaluate import mcnemar, mcnemar_table
+    with importing.alone:
+        from mlxtend.evaluate import mcnemar, mcnemar_table
 
     table = mcnemar_table(first.truth, first.predicted, second.predicted)
     return float(mcnemar(table, exact=table[0, 1] + table[1, 0] < EXACT_MCNEMAR_BELOW)[1])

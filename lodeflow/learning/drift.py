@@ -67,6 +67,6 @@ class Histogram(BaseModel):
 
 
 def _rare_chi_squared(freedom: int) -> float:
-    """The value that only FALSE_ALARMS exceed, by Wilson and Hilferty's formula: to within 3%."""
+    """The value that only FALSE_ALARMS exceed, by Wilson and Hilferty's formula: up to 4% high."""
     variance = 2 / (9 * freedom)
     return freedom * NormalDist(1 - variance, variance**0.5).inv_cdf(1 - FALSE_ALARMS) ** 3

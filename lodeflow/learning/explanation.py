@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
-from lodeflow import progress
+from lodeflow import importing, progress
 from lodeflow.arrays import Floats
 from lodeflow.learning import splitting
 from lodeflow.learning.arrays import Points, Predict, Truth
@@ -85,7 +85,8 @@ def _sorts_truth(points: Points, truth: Truth) -> bool:
 
 
 def _tree_is_right(points: Points, truth: Truth) -> bool:
-    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+    with importing.alone:
+        from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
     is_quantity = truth.dtype.kind == "f"
     leaves = LEAST_LEAVES * 4 if is_quantity else max(LEAST_LEAVES, 2 * len(np.unique(truth)))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lodeflow import progress
+from lodeflow import importing, progress
 from lodeflow.config.nets import RESNET, EmbeddingSettings
 from lodeflow.errors import ConfigError, InputError
 from lodeflow.nn.extra import require
@@ -23,9 +23,10 @@ def hog_features(images: Any) -> NDArray[np.float32]:
     within each block of 2x2 cells that it belongs to.
     """
     require("skimage", "HOG")
-    from skimage.feature import hog
+    with importing.alone:
+        from skimage.feature import hog
 
-    from lodeflow.nn.pixels import checked_images
+        from lodeflow.nn.pixels import checked_images
 
     images = checked_images(images)
     if min(images.shape[1:3]) < HOG_CELLS:
@@ -51,9 +52,10 @@ def image_embeddings(
     Values run from 0 to 255, or from 0 to 1 as floats.
     """
     require("torch", "An embedding")
-    from lodeflow.nn import devices
-    from lodeflow.nn.pixels import checked_images
-    from lodeflow.nn.pretrained import brightest, resnet
+    with importing.alone:
+        from lodeflow.nn import devices
+        from lodeflow.nn.pixels import checked_images
+        from lodeflow.nn.pretrained import brightest, resnet
 
     weights = fspath(pretrained)
     EmbeddingSettings.checked(pretrained=weights, image_size=image_size, device=device)

@@ -14,6 +14,7 @@ from sklearn.utils import check_consistent_length, check_random_state, column_or
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from lodeflow import importing
 from lodeflow.config.nets import Cnn, Mlp
 from lodeflow.errors import ConfigError, InputError
 from lodeflow.nn.embedding import refuse_other_channels
@@ -24,7 +25,7 @@ from lodeflow.nn.shapes import layer_table
 if TYPE_CHECKING:
     from lodeflow.nn.network import Network
 
-LEAST_VALIDATION_ROWS, MOST_VALIDATION_ROWS = 30, 3000
+LEAST_HELD_BACK, MOST_HELD_BACK = 30, 3000
 MLP, CNN = Mlp.model_fields, Cnn.model_fields
 
 
@@ -36,7 +37,8 @@ class _Net(BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, callback: Callable[[Self], object] | None = None) -> Self:
         """`callback` gets the estimator at each validation, able to predict as it stands."""
         require("torch", type(self).__name__)
-        from lodeflow.nn import loop, recipes
+        with importing.alone:
+            from lodeflow.nn import loop, recipes
 
         def on_check(network: "Network") -> None:
             self.network_ = network
@@ -73,7 +75,8 @@ class _Net(BaseEstimator):  # type: ignore[misc]
 
     def _predicted(self, X: Any) -> NDArray[np.float64]:
         check_is_fitted(self, "network_")
-        from lodeflow.nn import devices
+        with importing.alone:
+            from lodeflow.nn import devices
 
         rows, home = self._rows(X), self.network_.device
         try:
@@ -91,8 +94,8 @@ class _Net(BaseEstimator):  # type: ignore[misc]
         if classes:
             order = order[np.argsort(truth[order], kind="stable")]
             order = order[1:][np.diff(truth[order]) == 0]
-        count = min(int(share * len(truth)), MOST_VALIDATION_ROWS, len(order))
-        count *= count >= LEAST_VALIDATION_ROWS and self.early_stopping
+        count = min(int(share * len(truth)), MOST_HELD_BACK, len(order))
+        count *= count >= LEAST_HELD_BACK and self.early_stopping
         is_held = np.zeros(len(truth), bool)
         is_held[order[np.linspace(0, len(order), count, endpoint=False, dtype=int)]] = True
         training, validation = (examples.take(np.flatnonzero(side)) for side in (~is_held, is_held))
@@ -196,7 +199,8 @@ class CNNClassifier(_Classifier):
         _keep(self, locals())
 
     def _examples(self, X: Any, y: Any) -> tuple[Rows, NDArray[Any]]:
-        from lodeflow.nn.pixels import checked_images
+        with importing.alone:
+            from lodeflow.nn.pixels import checked_images
 
         rows, y = Rows.of(checked_images(X)), column_or_1d(y, warn=True)
         check_consistent_length(rows.places, y)
@@ -207,7 +211,8 @@ class CNNClassifier(_Classifier):
         return rows, self._numbered(y)
 
     def _rows(self, X: Any) -> Rows:
-        from lodeflow.nn.pixels import checked_images
+        with importing.alone:
+            from lodeflow.nn.pixels import checked_images
 
         rows = Rows.of(checked_images(X))
         if rows.shape != self.image_shape_:

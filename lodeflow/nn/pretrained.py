@@ -9,7 +9,7 @@ import torch
 from safetensors import SafetensorError
 from torch import Tensor
 
-from lodeflow import progress
+from lodeflow import importing, progress
 from lodeflow.config.nets import RESNET, WEIGHTS_SUFFIX
 from lodeflow.errors import ConfigError, InputError, PassingError
 from lodeflow.nn import devices
@@ -95,7 +95,8 @@ def their_name(name: str) -> str:
 
 
 def _download(name: str) -> Path:
-    from huggingface_hub import errors, hf_hub_download
+    with importing.alone:
+        from huggingface_hub import errors, hf_hub_download
 
     progress.report(f"fetching {name}")
     instead = f"Give a name like {RESNET}, or a {WEIGHTS_SUFFIX} file."
@@ -103,10 +104,14 @@ def _download(name: str) -> Path:
         raise ConfigError(f'pretrained: "{name}" is a pickle, which can run code. {instead}')
     try:
         return Path(hf_hub_download(name, f"model{WEIGHTS_SUFFIX}"))
-    except errors.LocalEntryNotFoundError:
-        raise PassingError(f'Hugging Face does not hand out "{name}" just now. {instead}') from None
-    except (errors.HFValidationError, errors.HfHubHTTPError):
+    except (
+        errors.HFValidationError,
+        errors.RepositoryNotFoundError,
+        errors.RemoteEntryNotFoundError,
+    ):
         raise ConfigError(f'pretrained: Hugging Face has no weights "{name}". {instead}') from None
+    except (errors.LocalEntryNotFoundError, errors.HfHubHTTPError, errors.XetDownloadError):
+        raise PassingError(f'Hugging Face does not hand out "{name}" just now. {instead}') from None
 
 
 def _other_net(weights: str, sign: str) -> ConfigError:

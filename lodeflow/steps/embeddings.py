@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from lodeflow import resources
+from lodeflow import importing, resources
 from lodeflow.config.nets import RESNET, EmbeddingsStep
 from lodeflow.nn import embedding
 from lodeflow.nn.pixels import Pixels
@@ -56,7 +56,8 @@ def _maker(job: Job[EmbeddingsStep]) -> str:
 
 
 def _resnet(job: Job[EmbeddingsStep], side: int) -> Callable[[Pixels], NDArray[np.float32]]:
-    from lodeflow.nn import devices, pretrained
+    with importing.alone:
+        from lodeflow.nn import devices, pretrained
 
     weights = weights_of(job.step, job.input) or RESNET
     network = pretrained.resnet(weights, side, brightest=255, classes=0)

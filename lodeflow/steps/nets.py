@@ -13,8 +13,9 @@ from lodeflow.nn.rows import Labelled, Rows, Task
 from lodeflow.nn.shapes import layer_table
 from lodeflow.steps.job import Job
 from lodeflow.steps.training import Fitted, Lesson, Stored
+from lodeflow.steps.training.family import WEIGHTS
 
-WEIGHTS, DESIGN = "weights.safetensors", "net.json"
+DESIGN = "net.json"
 ENDINGS = {
     "epochs": "",
     "time_budget": ", when its time was up",

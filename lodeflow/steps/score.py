@@ -14,6 +14,7 @@ from lodeflow.learning.drift import Histogram
 from lodeflow.spreading import spread
 from lodeflow.steps.entities import column_named, find_column, id_column
 from lodeflow.steps.job import Job, code_of
+from lodeflow.steps.streaming import table_of
 from lodeflow.steps.training.family import ROWS_AT_ONCE, Card, Stored
 from lodeflow.steps.training.scoring import ID, WORTH, Counts, score_piece
 from lodeflow.store.database import Database, identifier, parquet_scan
@@ -46,12 +47,8 @@ def run(job: Job[ScoreStep]) -> Result:
         with Database() as database:
             headline = _headline(database, scan, card, rows)
             findings = _expectation(database, scan, card) if rows else []
-            query, predictions = f"FROM {scan} ORDER BY {order}, COLUMNS(*)", None
-            if job.scratch:
-                database.write(query, predictions := job.scratch / "predictions.parquet")
-            tables: dict[str, pl.DataFrame | Path] = {
-                "predictions": predictions or database.frame(query)
-            }
+            query = f"FROM {scan} ORDER BY {order}, COLUMNS(*)"
+            tables = {"predictions": table_of(database, query, job.scratch)}
 
     name = trained.manifest.name
     warnings = [f'The model "{name}" has a warning. {warning}' for warning in card.warnings]

@@ -14,6 +14,7 @@ from lodeflow.config.models import SvmStep
 from lodeflow.learning.metrics import METRICS
 from lodeflow.steps.job import Job
 from lodeflow.steps.training import Fitted, Lesson, Predictor, Stored, train
+from lodeflow.steps.training.family import WEIGHTS
 from lodeflow.store.result import Result
 from lodeflow.store.version import Version
 from lodeflow.svm import boundary
@@ -23,7 +24,6 @@ from lodeflow.svm.problem import TOLERANCE
 from lodeflow.svm.tuning import Trial, tune
 from lodeflow.wording import counted, listed
 
-WEIGHTS = "weights.safetensors"
 USUAL_EPSILON = 0.1
 MOST_EXACT_ROWS = 100_000
 MOST_EXACT_CLASSES = 200  # each pair of them is a fit of its own

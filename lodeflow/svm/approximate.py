@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from lodeflow import progress, threads
+from lodeflow import importing, progress, threads
 from lodeflow.arrays import Floats
 from lodeflow.learning import splitting
 from lodeflow.learning.arrays import Points, Truth
@@ -76,7 +76,8 @@ def _descend(
     features: Callable[[Points], Points], points: Points, truth: Truth, recipe: Recipe, seed: int
 ) -> tuple[Floats, Floats]:
     """The weights of the features, a line for each class against the rest, and the intercepts."""
-    from sklearn.linear_model import SGDClassifier, SGDRegressor
+    with importing.alone:
+        from sklearn.linear_model import SGDClassifier, SGDRegressor
 
     length = float(np.mean(np.square(features(points[:BATCH_ROWS])).sum(axis=1))) or 1.0
     epochs = min(-(-LEAST_STEPS // len(points)), MOST_EPOCHS)

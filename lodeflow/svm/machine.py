@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from lodeflow import progress
+from lodeflow import importing, progress
 from lodeflow.arrays import Floats, Ints, for_kernels
 from lodeflow.learning.odds import expit
 from lodeflow.sharing import share
@@ -114,7 +114,8 @@ class Machine:
         vectors = centred(self.vectors, medians(sample_of(self.vectors)))
         if not is_sparse(vectors):
             return self._combine(vectors)
-        from scipy.sparse import block_diag
+        with importing.alone:
+            from scipy.sparse import block_diag
 
         blocks = [self.coefficients[:, a:b] for a, b in pairwise(self._terms.groups)]
         return self._by_pair(csr(block_diag(blocks))) @ vectors

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from lodeflow import importing
 from lodeflow.arrays import Floats, Ints
 from lodeflow.learning.arrays import Points, Truth
 from lodeflow.learning.odds import expit, log_softmax, softmax
@@ -91,7 +92,8 @@ class Model:
             if slope < LEAST_SLOPE:  # it has learned nothing; it must not learn to rank backwards
                 slope, offset = LEAST_SLOPE, np.log((truth.sum() + 1) / ((1 - truth).sum() + 1))
             return replace(self, slope=float(slope), offset=float(offset))
-        from scipy.optimize import minimize_scalar
+        with importing.alone:
+            from scipy.optimize import minimize_scalar
 
         is_known = np.isin(truth, self.classes)
         if not is_known.any():

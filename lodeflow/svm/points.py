@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from lodeflow import importing
 from lodeflow.arrays import Floats, Ints
 
 Points = Any  # as `as_points` makes them
@@ -16,7 +17,8 @@ def is_sparse(points: Points) -> bool:
 
 
 def csr(*arguments: Any, **options: Any) -> Points:
-    from scipy import sparse
+    with importing.alone:
+        from scipy import sparse
 
     return sparse.csr_array(*arguments, **options)
 

@@ -3,9 +3,10 @@
 import numpy as np
 import polars as pl
 import pytest
+from scipy.stats import chi2
 
 import lodeflow as lf
-from lodeflow.learning import keys, splitting
+from lodeflow.learning import drift, keys, splitting
 from lodeflow.learning.drift import Histogram
 from lodeflow.learning.preparation import Category, Number
 from lodeflow.learning.target import Target, is_labelled
@@ -94,11 +95,16 @@ def test_folds_keep_an_entity_whole_and_deal_out_each_class():
 def test_drift_is_the_population_stability_index():
     before, now = pl.Series("p", list("ab") * 5_000), pl.Series("p", list("aaaaaaaaab") * 1_000)
     histogram = Histogram.fit(Category.fit(before), before)
-    drift = histogram.drift(histogram.count(now))
-    assert drift["psi"] == pytest.approx(0.4 * np.log(0.9 / 0.5) + 0.4 * np.log(0.5 / 0.1), 0.01)
-    assert drift["has_drifted"]
+    moved = histogram.drift(histogram.count(now))
+    assert moved["psi"] == pytest.approx(0.4 * np.log(0.9 / 0.5) + 0.4 * np.log(0.5 / 0.1), 0.01)
+    assert moved["has_drifted"]
     few = histogram.drift(histogram.count(pl.Series(["a", "a", "A", "new", None])))
     assert (few["unseen_share"], few["blank_share"]) == (0.2, 0.2)
+
+
+@pytest.mark.parametrize("freedom", [1, 2, 10, 100])
+def test_the_limit_of_chance_is_near_scipys_and_no_lower(freedom):
+    assert 1 <= drift._rare_chi_squared(freedom) / chi2.isf(drift.FALSE_ALARMS, freedom) < 1.04
 
 
 def test_a_few_rows_do_not_pass_for_drift():

@@ -1,9 +1,12 @@
 """Pretrained weights, HOG and deconvolution."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 import safetensors.torch
 import torch
+from huggingface_hub import errors
 from skimage import data, transform
 from sklearn.linear_model import LogisticRegression
 from torch import nn
@@ -57,6 +60,17 @@ def test_other_weights_are_refused(tmp_path):
     }.items():
         with pytest.raises(ConfigError, match=message):
             CNNClassifier(pretrained=tmp_path / name).fit(*DRAWINGS)
+
+
+@pytest.mark.parametrize(
+    ("theirs", "ours"),
+    [(errors.HfHubHTTPError, PassingError), (errors.GatedRepoError, ConfigError)],
+)
+def test_a_download_is_tried_again_unless_there_are_no_such_weights(monkeypatch, theirs, ours):
+    refusal = theirs("refused", response=Mock(headers={}))
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", Mock(side_effect=refusal))
+    with pytest.raises(ours):
+        pretrained.read_weights(RESNET)
 
 
 def test_a_pretrained_net_refuses_values_on_another_scale():

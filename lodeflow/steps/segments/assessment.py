@@ -21,7 +21,7 @@ MOST_ROWS_RESAMPLED = 10_000
 CLEAR_LEAD = 0.05  # of a silhouette over chance's
 STABLE, UNSTABLE = 0.8, 0.6
 SIZEABLE_SHARE, DOMINANT_SHARE = 0.05, 0.9
-OTHER_COUNTS = range(2, 9)
+RIVAL_COUNTS = range(2, 9)
 
 
 def measure(points: Floats, found: Clustering, step: SegmentSettings) -> dict[str, float]:
@@ -88,7 +88,7 @@ def doubts(
 
 def _natural_count(points: Floats, seed: int) -> int | None:
     """The number of k-means clusters that beats chance most clearly, if any does."""
-    leads = quality.kmeans_silhouettes(points, OTHER_COUNTS, seed)
-    leads -= quality.chance_silhouettes(points, OTHER_COUNTS, seed)
+    leads = quality.kmeans_silhouettes(points, RIVAL_COUNTS, seed)
+    leads -= quality.chance_silhouettes(points, RIVAL_COUNTS, seed)
     # The best of several tries needs a wider margin than a single one.
-    return OTHER_COUNTS[leads.argmax()] if leads.max() >= 2 * CLEAR_LEAD else None
+    return RIVAL_COUNTS[leads.argmax()] if leads.max() >= 2 * CLEAR_LEAD else None

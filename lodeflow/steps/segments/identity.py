@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from lodeflow import importing
 from lodeflow.arrays import Floats, Ints
 from lodeflow.cluster import NOISE
 from lodeflow.cluster.quality import centres_and_squares
@@ -66,8 +67,9 @@ def moves(segments: pl.DataFrame, previous: Version | None) -> pl.DataFrame:
 
 def _by_kind(found: Found, previous: Version) -> dict[int, int]:
     """Pair segments whose centres and spreads differ by under a radius, on today's scale."""
-    from scipy.optimize import linear_sum_assignment
-    from scipy.spatial.distance import cdist
+    with importing.alone:
+        from scipy.optimize import linear_sum_assignment
+        from scipy.spatial.distance import cdist
 
     old = previous.frame("exemplars")
     rows, ids = old["features"].struct.unnest(), old["segment"].to_numpy()

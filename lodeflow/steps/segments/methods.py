@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from lodeflow import progress, threads
+from lodeflow import importing, progress, threads
 from lodeflow.arrays import Floats, Ints
 from lodeflow.cluster import dbscan, divisive, hierarchy, leader
 from lodeflow.cluster.distances import WIDE
@@ -136,7 +136,8 @@ def _leader(points: Floats, step: SegmentSettings, _: Sequence[int]) -> Clusteri
 
 
 def _gmm(points: Floats, step: SegmentSettings, counts: Sequence[int]) -> Clustering:
-    from sklearn.mixture import GaussianMixture
+    with importing.alone:
+        from sklearn.mixture import GaussianMixture
 
     sample = points[affordable_rows(points, ROWS_IN_A_MIXTURE, step.seed)]
     is_full = points.shape[1] <= MOST_FULL_COLUMNS

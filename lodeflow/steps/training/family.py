@@ -25,6 +25,7 @@ from lodeflow.steps.job import code_of
 from lodeflow.store.version import Version
 
 ROWS_AT_ONCE = 50_000
+WEIGHTS = "weights.safetensors"
 
 
 @dataclass(frozen=True)
