@@ -11,6 +11,8 @@ Bools = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
 Ints = NDArray[np.int64]
+Int32s = NDArray[np.int32]
+Words = NDArray[np.uint64]
 
 LARGEST_VALUE = 1e140  # squared distances must not overflow
 

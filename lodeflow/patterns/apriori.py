@@ -4,8 +4,8 @@ from functools import partial
 
 import numpy as np
 
+from lodeflow.arrays import Int32s
 from lodeflow.patterns import baskets, levelwise
-from lodeflow.patterns.arrays import Int32s
 from lodeflow.patterns.baskets import Baskets
 from lodeflow.patterns.dataset import Dataset, Vocabulary
 from lodeflow.patterns.levelwise import Candidates, Level

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from lodeflow.arrays import Bools, Int32s, Ints
 from lodeflow.patterns import search, trie
-from lodeflow.patterns.arrays import Bools, Int32s, Int64s
 from lodeflow.patterns.closed_kernel import mine_closed
 from lodeflow.patterns.count_kernel import Ledger, count_branches
 from lodeflow.patterns.dataset import Dataset, Partition, Vocabulary
@@ -31,8 +31,8 @@ class Tally(NamedTuple):
 
     rows: Int32s  # each node's row in `counts`, or -1
     counts: Int32s  # a column per band of basket size, or just one
-    band_sizes: Int64s
-    revenue: Int64s | None  # of each priced node
+    band_sizes: Ints
+    revenue: Ints | None  # of each priced node
 
 
 class Baskets(Partition):
@@ -130,12 +130,12 @@ class Baskets(Partition):
         items, baskets = self._line_items[lines], self._line_baskets[lines]
         return group_distinct(items, baskets, len(self.items) + 1, self.population)
 
-    def _index(self, codes: Int64s, baskets_of_item: Groups) -> tuple[Groups, Tails]:
+    def _index(self, codes: Ints, baskets_of_item: Groups) -> tuple[Groups, Tails]:
         baskets = invert(baskets_of_item, codes, self.population, BLOCK)
         return baskets, find_tails(baskets, np.diff(baskets_of_item.starts)[codes].astype(np.int32))
 
     @cached_property
-    def _totals(self) -> Int64s:
+    def _totals(self) -> Ints:
         """The money for each item in each basket, in the order of `_baskets_of_item`."""
         assert self._amounts is not None
         amounts = self._amounts.cast(pl.Float64).fill_null(0).to_numpy()

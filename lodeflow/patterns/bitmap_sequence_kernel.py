@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lodeflow.arrays import Bools, Int32s, Ints, Words
 from lodeflow.compiling import inner, lean, outlined
-from lodeflow.patterns.arrays import Bools, Int32s, Int64s, Words, lowest_bit, popcount
 from lodeflow.patterns.lattice import Links
 from lodeflow.patterns.search import Output
 from lodeflow.patterns.sequence_kernel import (
@@ -20,6 +20,7 @@ from lodeflow.patterns.sequence_kernel import (
     Timeline,
     is_restated,
 )
+from lodeflow.patterns.tools import lowest_bit, popcount
 
 WORD, ENTITY, BITS = range(3)
 FIRST, NEXT, MIDDLE, STOP, SIZE, OPENS, PATH = range(7)
@@ -35,14 +36,14 @@ class Work(NamedTuple):
     """
 
     spots: Words
-    bounds: Int64s
+    bounds: Ints
     counts: Int32s  # by item, as are the next two
     seen: Int32s
-    cursors: Int64s  # where the item's waits go, or -1
-    waits: Int64s
-    wait_at: Int64s  # by moment
+    cursors: Ints  # where the item's waits go, or -1
+    waits: Ints
+    wait_at: Ints  # by moment
     families: Int32s  # two rows: items and their counts
-    frames: Int64s  # a column per depth
+    frames: Ints  # a column per depth
 
 
 @lean

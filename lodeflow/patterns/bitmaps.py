@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from lodeflow.arrays import Bools, Int32s, Ints
 from lodeflow.patterns import bitmap_sequence_kernel as kernel
-from lodeflow.patterns.arrays import Bools, Int32s, Int64s
 from lodeflow.patterns.lattice import Links
 from lodeflow.patterns.search import Output
 from lodeflow.patterns.sequence_kernel import LONGEST, Findings, Limits, Timeline
@@ -51,7 +51,7 @@ class Bitmaps:
         work = self._work(guide[0].deepest, guide[1].waits)
         kernel.count_branches(self._timeline, self._bitmaps, piece, limits, work, guide)
 
-    def _work(self, longest: int, waits: Int64s) -> kernel.Work:
+    def _work(self, longest: int, waits: Ints) -> kernel.Work:
         # A spot is in two sets for each item of a pattern, as far as its entity has events.
         room = 2 * np.minimum(self._longest_in_spot + 1, longest).sum() + 1
         spots, bounds = np.empty((room, 3), np.uint64), np.zeros(2 * longest + 3, np.int64)

@@ -7,7 +7,7 @@ import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from lodeflow.patterns.arrays import Int64s
+from lodeflow.arrays import Ints
 
 # A table that is no frame yet, since pandas would need a copy of what Polars has held.
 Columns = dict[str, pl.Series | NDArray[Any]]
@@ -38,7 +38,7 @@ def from_cells(cells: NDArray[Any], items: pl.Series) -> pl.Series:
     return items.gather(pl.Series(cells))
 
 
-def nest(values: pl.Series, offsets: Int64s) -> pl.Series:
+def nest(values: pl.Series, offsets: Ints) -> pl.Series:
     """Cut `values` into lists at `offsets`, without copying."""
     # From buffers, since Arrow imports pandas to look at an array of NumPy's.
     members, bounds = as_arrow(values), pa.py_buffer(np.ascontiguousarray(offsets, np.int64))

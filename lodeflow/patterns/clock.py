@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from lodeflow.arrays import Ints
 from lodeflow.errors import ConfigError, InputError
-from lodeflow.patterns.arrays import Int64s
 
 TICKS_PER_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9}
 FOR_EVER = np.uint64(2**64 - 1)
@@ -19,7 +19,7 @@ LARGEST_EXACT_TICK = 2e15  # up to here a scaled float rounds to the decimal tha
 class Clock(NamedTuple):
     """A time column as ticks."""
 
-    ticks: Int64s
+    ticks: Ints
     ticks_per_unit: Fraction  # the unit is a second, or 1 for numeric time
     is_temporal: bool
 

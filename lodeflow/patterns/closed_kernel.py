@@ -6,18 +6,19 @@ none, the same closed set lies in another branch, and this one ends.
 
 import numpy as np
 
+from lodeflow.arrays import Ints
 from lodeflow.compiling import allocating, empty, inner, zeros
-from lodeflow.patterns.arrays import Int64s, popcount
 from lodeflow.patterns.grouping import Groups
 from lodeflow.patterns.itemset_kernel import Limits, Projection, project
 from lodeflow.patterns.search import Output
+from lodeflow.patterns.tools import popcount
 
 FIRST, NEXT, STOP, LENGTH = range(4)
 
 
 @allocating
 def mine_closed(
-    index: tuple[Groups, Groups, Int64s],
+    index: tuple[Groups, Groups, Ints],
     piece: tuple[int, int],
     limits: Limits,
     maximal: bool,

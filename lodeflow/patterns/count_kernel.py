@@ -4,26 +4,25 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lodeflow.arrays import Bools, Int32s, Ints
 from lodeflow.compiling import allocating, empty, zeros
-from lodeflow.patterns.arrays import Bools, Int32s, Int64s, popcount
 from lodeflow.patterns.itemset_kernel import Tails
+from lodeflow.patterns.tools import popcount
 
 
 class Ledger(NamedTuple):
     """Baskets in order of band, and what to add their counts to."""
 
-    band_ends: Int64s  # where each band ends in the entries of the Tails
-    amounts: Int64s  # of each entry; empty if revenue is not wanted
+    band_ends: Ints  # where each band ends in the entries of the Tails
+    amounts: Ints  # of each entry; empty if revenue is not wanted
     rows: Int32s  # each node's row in `counts`, or -1
     counts: Int32s  # a column per band
     priced: Bools  # the nodes whose revenue is wanted
-    revenue: Int64s
+    revenue: Ints
 
 
 @allocating
-def count_branches(
-    tails: Tails, nodes: Int32s, bounds: Int64s, ledger: Ledger, halt: Bools
-) -> None:
+def count_branches(tails: Tails, nodes: Int32s, bounds: Ints, ledger: Ledger, halt: Bools) -> None:
     """Count the branches of a trie that lie between consecutive `bounds`."""
     entries, bands = tails.entries, len(ledger.band_ends)
     local = zeros(len(tails.starts), np.uint32)  # row 0 takes the items that a branch lacks

@@ -12,9 +12,9 @@ import polars as pl
 from more_itertools import chunked, flatten
 
 from lodeflow import threads
+from lodeflow.arrays import Bools, Int32s, Ints
 from lodeflow.config.mining import MiningSettings
 from lodeflow.errors import ConfigError
-from lodeflow.patterns.arrays import Bools, Int32s, Int64s
 from lodeflow.patterns.encoding import Codes, encode, encode_items
 from lodeflow.patterns.runs import WORTH_A_THREAD
 from lodeflow.spreading import spreading, worker_threads
@@ -26,16 +26,16 @@ class Partition:
     """Whole baskets or entities, in memory. A subclass sets `population` and `counts`."""
 
     population: int
-    counts: Int64s  # for each of `items`, how many baskets or entities have it
+    counts: Ints  # for each of `items`, how many baskets or entities have it
 
     def _encode(
         self, owner: pl.Series, item: pl.Series, taxonomy: pl.DataFrame | None
-    ) -> tuple[Codes, Int32s, Int64s | slice]:
+    ) -> tuple[Codes, Int32s, Ints | slice]:
         """The owners of all lines, the item codes, and the line that each item stands on.
 
         A line without an item only makes its owner count. Ancestors follow the lines' own items.
         """
-        lines: Int64s | slice = slice(None)
+        lines: Ints | slice = slice(None)
         self._own_items = len(item) - item.null_count()
         if item.null_count() or taxonomy is not None:
             rows = item.to_frame("item").with_row_index("line").drop_nulls()
@@ -48,7 +48,7 @@ class Partition:
         codes, self.items = encode_items(item)
         return aside.result() if aside else encode(owner), codes, lines
 
-    def codes_of(self, items: pl.Series) -> Int64s:
+    def codes_of(self, items: pl.Series) -> Ints:
         """The code of each item here. One that is absent gets the spare code after the last."""
         if self.items.is_empty() or items.is_empty():
             return np.zeros(len(items), np.int64)
@@ -65,7 +65,7 @@ class Vocabulary(NamedTuple):
     """The frequent items. An item's place here is its token."""
 
     items: pl.Series
-    counts: Int64s
+    counts: Ints
     ancestors: Int32s  # a row of tokens per item, filled up with -1
     ranks: Int32s  # each item's place when they are sorted by value
 
@@ -73,7 +73,7 @@ class Vocabulary(NamedTuple):
         """Which items are among `wanted`."""
         return np.isin(np.arange(len(self.items)), _places(self.items, wanted))
 
-    def reordered(self, order: Int64s) -> Self:
+    def reordered(self, order: Ints) -> Self:
         token_of = np.append(np.argsort(order), -1).astype(np.int32)
         return type(self)(
             self.items.gather(order),
@@ -93,7 +93,7 @@ class Shelf(NamedTuple):
 class Census(NamedTuple):
     population: int
     items: pl.Series
-    counts: Int64s
+    counts: Ints
 
 
 class Dataset(Generic[P]):
@@ -202,7 +202,7 @@ def _added(one: Census, other: Census) -> Census:
     return Census(one.population + other.population, total["item"], total["count"].to_numpy())
 
 
-def _places(items: pl.Series, wanted: Sequence[Any]) -> Int64s:
+def _places(items: pl.Series, wanted: Sequence[Any]) -> Ints:
     if not wanted or items.is_empty():
         return np.empty(0, np.int64)
     values = items.to_list()

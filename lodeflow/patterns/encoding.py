@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from lodeflow.arrays import Int32s, Ints, Words
 from lodeflow.compiling import inner, lean
-from lodeflow.patterns.arrays import Int32s, Int64s, Words, word_at
 from lodeflow.patterns.cells import as_arrow
+from lodeflow.patterns.tools import word_at
 
 FIRST_BITS, MORE_BITS = 17, 3  # of the hash table's size: at first, and each time that it fills
 # Arrow's view of a text is its size and the text, or if longer, its size, start, heap and offset.
@@ -69,7 +70,7 @@ def _cells(column: pl.Series) -> tuple[Words, Words]:
 
 @lean
 def _number(
-    cells: Words, heaps: Words, table: tuple[Int32s, Words, Int64s], shift: int, codes: Int32s
+    cells: Words, heaps: Words, table: tuple[Int32s, Words, Ints], shift: int, codes: Int32s
 ) -> int:
     """Write each row's code, and return how many there are, or -1 if the table gets half full."""
     slots, keys, firsts = table

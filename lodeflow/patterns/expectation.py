@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lodeflow.arrays import Floats, Int32s
 from lodeflow.compiling import lean
-from lodeflow.patterns.arrays import Floats, Int32s
 from lodeflow.patterns.baskets import BAND_LIMITS, Tally
 from lodeflow.patterns.lattice import ROOT
 from lodeflow.patterns.rules import LEFT, RIGHT, Rules

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lodeflow.arrays import Floats, Int32s, Ints
 from lodeflow.compiling import allocating, empty, zeros
-from lodeflow.patterns.arrays import Floats, Int32s, Int64s
 
 MONEY_UNITS = 1_000_000  # money is summed in whole millionths, so that order changes no sum
 
@@ -13,7 +13,7 @@ MONEY_UNITS = 1_000_000  # money is summed in whole millionths, so that order ch
 class Groups(NamedTuple):
     """Group `g` is `members[starts[g]:starts[g + 1]]`."""
 
-    starts: Int64s
+    starts: Ints
     members: Int32s
 
 
@@ -45,7 +45,7 @@ def group_distinct(keys: Int32s, members: Int32s, key_count: int, member_count: 
 
 
 @allocating
-def invert(groups: Groups, chosen: Int64s, member_count: int, padding: int) -> Groups:
+def invert(groups: Groups, chosen: Ints, member_count: int, padding: int) -> Groups:
     """For each member, the places in `chosen` of the groups that hold it, in rising order.
 
     `padding` unused slots follow the last list.
@@ -68,7 +68,7 @@ def invert(groups: Groups, chosen: Int64s, member_count: int, padding: int) -> G
 @allocating
 def totals_of(
     groups: Groups, lines: Groups, members: Int32s, amounts: Floats, member_count: int
-) -> Int64s:
+) -> Ints:
     """For each entry of `groups`, its lines' amounts in MONEY_UNITS. `lines` are each key's."""
     totals, entry_of = zeros(len(groups.members), np.int64), empty(member_count, np.int64)
     for key in range(len(groups.starts) - 1):
@@ -80,7 +80,7 @@ def totals_of(
 
 
 @allocating
-def invert_values(groups: Groups, values: Int64s, chosen: Int64s, cursors: Int64s) -> Int64s:
+def invert_values(groups: Groups, values: Ints, chosen: Ints, cursors: Ints) -> Ints:
     """The entries' values, in the order of an `invert`. `cursors` are a copy of its `starts`."""
     inverted = empty(cursors[-1], np.int64)
     for group in chosen:

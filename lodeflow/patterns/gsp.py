@@ -9,8 +9,8 @@ from functools import partial, reduce
 import numpy as np
 
 from lodeflow import progress
+from lodeflow.arrays import Int32s, Ints
 from lodeflow.patterns import lattice, levelwise
-from lodeflow.patterns.arrays import Int32s, Int64s
 from lodeflow.patterns.dataset import Dataset, Vocabulary
 from lodeflow.patterns.histories import Histories
 from lodeflow.patterns.levelwise import Candidates, Level
@@ -52,7 +52,7 @@ def count(
     vocabulary: Vocabulary,
     nodes: Int32s,
     shuffle_seeds: Sequence[int | None] = (None,),
-) -> Int64s:
+) -> Ints:
     """How many entities contain each pattern of a trie: as they are, or in all the shuffles."""
     if not len(nodes):
         return np.empty(0, np.int64)
@@ -61,7 +61,7 @@ def count(
 
 def _count_in(
     vocabulary: Vocabulary, nodes: Int32s, shuffle_seeds: Sequence[int | None], part: Histories
-) -> Int64s:
+) -> Ints:
     links, counts = lattice.link(nodes), np.zeros(len(nodes), np.int64)
     no_waits = np.full(len(nodes), -1), np.empty(0, np.int64)
     for seed in progress.track("counting", shuffle_seeds):

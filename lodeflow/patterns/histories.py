@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
+from lodeflow.arrays import Int32s, Ints
 from lodeflow.config.mining import Timing
-from lodeflow.patterns.arrays import Int32s, Int64s
 from lodeflow.patterns.clock import read_clock
 from lodeflow.patterns.dataset import Partition, Vocabulary
 from lodeflow.patterns.grouping import Groups, group_distinct, invert
@@ -78,7 +78,7 @@ class Histories(Partition):
         return lots.select(pl.arg_sort_by("entity", "lot")).to_series().to_numpy().astype(np.int32)
 
 
-def _chronological(entities: Int32s, ticks: Int64s) -> Int32s | slice:
+def _chronological(entities: Int32s, ticks: Ints) -> Int32s | slice:
     """An index that orders events by entity and time; most logs need none."""
     same_entity = entities[1:] == entities[:-1]
     if np.all((entities[1:] > entities[:-1]) | (same_entity & (ticks[1:] >= ticks[:-1]))):

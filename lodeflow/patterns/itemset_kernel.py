@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lodeflow.arrays import Int32s, Ints
 from lodeflow.compiling import allocating, empty, inner, zeros
-from lodeflow.patterns.arrays import Int32s, Int64s, popcount, sort
 from lodeflow.patterns.grouping import Groups
 from lodeflow.patterns.search import Output
+from lodeflow.patterns.tools import popcount, sort
 
 BLOCK = 8  # items copied at a time; the baskets are followed by this much padding
 LONGEST = 32  # an itemset of so many items has more subsets than any budget allows
@@ -26,7 +27,7 @@ class Tails(NamedTuple):
     """What follows item `i` in each of its baskets: `spans[starts[i]:starts[i + 1]]`."""
 
     entries: Int32s  # basket after basket, each with its items in rising order
-    starts: Int64s
+    starts: Ints
     spans: Int32s  # rows (first, stop) into `entries`
 
 
@@ -146,7 +147,7 @@ def project(entries: Int32s, spans: Int32s, root: int, limits: Limits, work: Int
 
 
 @inner
-def _screen(tails: Tails, item: int, min_count: int, together: Int32s, hopeful: Int64s) -> Any:
+def _screen(tails: Tails, item: int, min_count: int, together: Int32s, hopeful: Ints) -> Any:
     """List in `hopeful` the later items that are frequent with `item`, and return how many."""
     entries, starts, spans = tails
     for span in range(np.uint64(starts[item]), np.uint64(starts[item + 1])):

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from lodeflow.arrays import Bools, Int32s
 from lodeflow.config.mining import MiningSettings
 from lodeflow.patterns import search, trie
 from lodeflow.patterns.apriori import apriori
-from lodeflow.patterns.arrays import Bools, Int32s
 from lodeflow.patterns.baskets import Baskets
 from lodeflow.patterns.cells import Columns, from_cells, nest, to_cells
 from lodeflow.patterns.dataset import Dataset, Vocabulary

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lodeflow.arrays import Bools, Int32s, Ints
 from lodeflow.compiling import allocating, empty, inner, lean, zeros
-from lodeflow.patterns.arrays import Bools, Int32s, Int64s
 from lodeflow.patterns.lists import Lists
 from lodeflow.patterns.search import Output
 
@@ -24,7 +24,7 @@ class Links(NamedTuple):
     roots: Int32s  # by token, which spares most walks their longest search
     deepest: int
 
-    def work(self) -> Int64s:
+    def work(self) -> Ints:
         """Rows with room for any path, for one call of a kernel."""
         return np.full((7 + self.deepest, self.deepest + 1), ABSENT)
 
@@ -81,7 +81,7 @@ def _child(links: Links, node: int, token: int | np.int64) -> int:
 
 
 @inner
-def _read_path(links: Links, node: int | np.int64, tokens: Int64s, prefixes: Int64s) -> int:
+def _read_path(links: Links, node: int | np.int64, tokens: Ints, prefixes: Ints) -> int:
     """Write a node's tokens, and the nodes of its prefixes from the empty one on."""
     length: int = links.nodes[node, 0] + 0  # as a 64-bit number
     prefixes[0] = ROOT
@@ -92,7 +92,7 @@ def _read_path(links: Links, node: int | np.int64, tokens: Int64s, prefixes: Int
 
 
 @allocating
-def find(links: Links, lists: Lists) -> Int64s:
+def find(links: Links, lists: Lists) -> Ints:
     """The node of each list, or a negative number."""
     found = empty(len(lists.offsets) - 1, np.int64)
     for row in range(len(found)):
@@ -127,10 +127,10 @@ def extendable(links: Links, joined: int, at_equal_count: bool) -> Bools:
 @lean
 def split_itemsets(
     links: Links,
-    itemsets: Int64s,
+    itemsets: Ints,
     least: Confidence,
     max_consequent: int,
-    work: Int64s,
+    work: Ints,
     out: Output,
 ) -> int:
     """Write the nodes (itemset, antecedent, consequent) of the strong rules of `itemsets`."""
@@ -180,7 +180,7 @@ def split_itemsets(
 
 @lean
 def judge_redundancy(
-    links: Links, splits: Int32s, verdicts: Int32s, work: Int64s, halt: Bools
+    links: Links, splits: Int32s, verdicts: Int32s, work: Ints, halt: Bools
 ) -> None:
     """Say of each rule whether a smaller antecedent gives its consequent as confidently.
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lodeflow import progress, resources
+from lodeflow.arrays import Bools, Int32s, Ints
 from lodeflow.patterns import lattice, trie
-from lodeflow.patterns.arrays import Bools, Int32s, Int64s
 from lodeflow.patterns.lists import Lists
 from lodeflow.patterns.search import Request
 
@@ -32,7 +32,7 @@ class Candidates(NamedTuple):
 
 
 def climb(
-    single_counts: Int64s,
+    single_counts: Ints,
     items: int,
     propose: Callable[[Int32s], Candidates],
     count: Callable[[Int32s], Int32s],
@@ -61,7 +61,7 @@ def climb(
     return nodes, levels
 
 
-def matching_pairs(left: Int32s, right: Int32s, request: Request) -> tuple[Int64s, Int64s]:
+def matching_pairs(left: Int32s, right: Int32s, request: Request) -> tuple[Ints, Ints]:
     """All pairs (row of `left`, row of `right`) that are equal."""
     keys = Lists.of_rows(np.concatenate([left, right])).as_trie()[1]
     order = np.argsort(keys[len(left) :], kind="stable")

@@ -4,17 +4,17 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from lodeflow.patterns.arrays import Int32s, Int64s
+from lodeflow.arrays import Int32s, Ints
 
 
 class Lists(NamedTuple):
     """List `n` is `tokens[offsets[n]:offsets[n + 1]]`."""
 
-    offsets: Int64s
+    offsets: Ints
     tokens: Int32s
 
     @classmethod
-    def of_lengths(cls, lengths: Int64s, tokens: Int32s) -> Self:
+    def of_lengths(cls, lengths: Ints, tokens: Int32s) -> Self:
         return cls(
             np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64), tokens.astype(np.int32)
         )
@@ -29,10 +29,10 @@ class Lists(NamedTuple):
         return cls.of_lengths(lengths, np.concatenate([part.tokens for part in parts]))
 
     @property
-    def lengths(self) -> Int64s:
+    def lengths(self) -> Ints:
         return np.diff(self.offsets)
 
-    def take(self, rows: Int64s | Int32s) -> "Lists":
+    def take(self, rows: Ints | Int32s) -> "Lists":
         lengths = self.lengths[rows]
         shifts = self.offsets[rows] - (np.cumsum(lengths) - lengths)
         return Lists.of_lengths(
@@ -52,11 +52,11 @@ class Lists(NamedTuple):
     def distinct(self) -> "Lists":
         return self.take(np.unique(self.as_trie()[1], return_index=True)[1])
 
-    def as_trie(self) -> tuple[Int32s, Int64s]:
+    def as_trie(self) -> tuple[Int32s, Ints]:
         """The trie of these lists and their prefixes, with counts of 0, and each list's node."""
         lengths, alphabet = self.lengths, int(self.tokens.max(initial=0)) + 1
         rows, place = np.arange(len(lengths)), np.zeros(len(lengths), np.int64)
-        levels: list[tuple[Int64s, Int64s]] = []  # each depth's parents and tokens
+        levels: list[tuple[Ints, Ints]] = []  # each depth's parents and tokens
         while len(rows := rows[lengths[rows] > len(levels)]):
             edges = place[rows] * alphabet + self.tokens[self.offsets[rows] + len(levels)]
             edges, place[rows] = np.unique(edges, return_inverse=True)

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lodeflow.arrays import Int32s
 from lodeflow.config.mining import LARGEST_COUNT
 from lodeflow.errors import BudgetError
 from lodeflow.patterns import bitmaps, lattice, search
 from lodeflow.patterns import plain_sequence_kernel as plain
 from lodeflow.patterns import sequence_kernel as kernel
-from lodeflow.patterns.arrays import Int32s
 from lodeflow.patterns.dataset import Vocabulary
 from lodeflow.patterns.search import Output, Request
 from lodeflow.patterns.sequence_kernel import Extensions, Findings, Timeline, Wish

@@ -4,8 +4,8 @@ from math import inf
 
 import numpy as np
 
+from lodeflow.arrays import Floats, Ints
 from lodeflow.compiling import lean
-from lodeflow.patterns.arrays import Floats, Int64s
 from lodeflow.patterns.runs import across, runs_of
 
 MEASURES = (
@@ -20,7 +20,7 @@ MEASURES = (
 )
 
 
-def rule_measures(counts: Int64s | Floats, total: float) -> dict[str, Floats]:
+def rule_measures(counts: Ints | Floats, total: float) -> dict[str, Floats]:
     """From three rows: the numbers (or shares) of baskets with both sides, and with each side."""
     measures = np.empty((len(MEASURES), counts.shape[1]))
     runs = runs_of(counts.shape[1])
@@ -29,7 +29,7 @@ def rule_measures(counts: Int64s | Floats, total: float) -> dict[str, Floats]:
 
 
 @lean
-def _measure(counts: Int64s | Floats, total: float, first: int, stop: int, out: Floats) -> None:
+def _measure(counts: Ints | Floats, total: float, first: int, stop: int, out: Floats) -> None:
     for rule in range(first, stop):
         both, left, right = counts[0, rule], counts[1, rule], counts[2, rule]
         confidence, excess = both / left, both * total - left * right

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lodeflow.arrays import Int32s, Ints
 from lodeflow.compiling import allocating, empty, zeros
-from lodeflow.patterns.arrays import Int32s, Int64s
 from lodeflow.patterns.itemset_kernel import BLOCK
 from lodeflow.patterns.search import Output
 from lodeflow.patterns.sequence_kernel import LONGEST, TOO_LONG
@@ -20,12 +20,12 @@ class Suffixes(NamedTuple):
 
     entries: Int32s  # twice the local item, plus one if the entity never has it again
     tokens: Int32s  # a local item's number in the whole data
-    starts: Int64s
+    starts: Ints
     spans: Int32s  # rows (first, stop) into `entries`
 
 
 @allocating
-def whole_sequences(items: Int32s, ends: Int64s, item_count: int) -> Suffixes:
+def whole_sequences(items: Int32s, ends: Ints, item_count: int) -> Suffixes:
     """The suffixes of the empty pattern's extensions. Entity `e` ends at `ends[e]`."""
     entries = empty(len(items) + BLOCK, np.int32)
     seen = zeros(item_count, np.int64)
@@ -44,7 +44,7 @@ def whole_sequences(items: Int32s, ends: Int64s, item_count: int) -> Suffixes:
 
 
 @allocating
-def _index(entries: Int32s, ends: Int64s, tokens: Int32s, starts: Int64s) -> Suffixes:
+def _index(entries: Int32s, ends: Ints, tokens: Int32s, starts: Ints) -> Suffixes:
     """Find each item's first place in each entity."""
     spans = empty((starts[-1] + 1, 2), np.int32)
     cursors = starts.copy()

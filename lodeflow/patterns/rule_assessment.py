@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from lodeflow import progress
+from lodeflow.arrays import Bools, Int32s
 from lodeflow.config.mining import RuleSettings
 from lodeflow.patterns import baskets, lattice, search, significance, trie
-from lodeflow.patterns.arrays import Bools, Int32s
 from lodeflow.patterns.baskets import Baskets
 from lodeflow.patterns.dataset import Dataset
 from lodeflow.patterns.expectation import expected_counts

@@ -5,20 +5,20 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from lodeflow.arrays import Bools, Floats, Int32s, Ints
 from lodeflow.compiling import lean
-from lodeflow.patterns.arrays import Bools, Floats, Int32s, Int64s
 from lodeflow.patterns.runs import across, runs_of
 from lodeflow.patterns.trie import COUNT, Table
 
 
 class Ordered(NamedTuple):
-    order: Int64s
+    order: Ints
     splits: Int32s  # three rows: each rule's whole, left and right node
-    counts: Int64s  # of those nodes
+    counts: Ints  # of those nodes
     is_side: Bools  # for each node
 
 
-def ascending(values: Floats) -> Int64s:
+def ascending(values: Floats) -> Ints:
     """The stable order of positive numbers, at the speed of sorting plain integers."""
     # The low bits of each number make room for its place. What that blurs is put right afterwards.
     places = np.uint64((1 << len(values).bit_length()) - 1)
@@ -43,7 +43,7 @@ def by_lift(nodes: Int32s, splits: Int32s) -> Ordered:
     return found
 
 
-def take_rows(table: Table, nodes: Int32s) -> tuple[Int64s, NDArray[Any]]:
+def take_rows(table: Table, nodes: Int32s) -> tuple[Ints, NDArray[Any]]:
     """The offsets and cells of these nodes' rows."""
     starts, offsets = np.empty(len(nodes), np.int64), np.zeros(len(nodes) + 1, np.int64)
     _locate(table.row_of_node, table.offsets, nodes, starts, offsets)
@@ -53,7 +53,7 @@ def take_rows(table: Table, nodes: Int32s) -> tuple[Int64s, NDArray[Any]]:
 
 
 @lean
-def _settle(order: Int64s, values: Floats) -> bool:
+def _settle(order: Ints, values: Floats) -> bool:
     """Insertion sort, which gives up if the order was not nearly right."""
     moves = 0
     for place in range(1, len(order)):
@@ -86,9 +86,7 @@ def _arrange(counts: Int32s, splits: Int32s, first: int, stop: int, found: Order
 
 
 @lean
-def _locate(
-    row_of_node: Int32s, bounds: Int64s, nodes: Int32s, starts: Int64s, offsets: Int64s
-) -> None:
+def _locate(row_of_node: Int32s, bounds: Ints, nodes: Int32s, starts: Ints, offsets: Ints) -> None:
     for place in range(len(nodes)):
         row = np.uint32(row_of_node[np.uint32(nodes[place])])
         starts[place] = bounds[row]
@@ -96,7 +94,7 @@ def _locate(
 
 
 @lean
-def _copy(source: NDArray[Any], starts: Int64s, offsets: Int64s, cells: NDArray[Any]) -> None:
+def _copy(source: NDArray[Any], starts: Ints, offsets: Ints, cells: NDArray[Any]) -> None:
     for place in range(len(starts)):
         cell, shift = offsets[place], starts[place] - offsets[place]
         while cell < offsets[place + 1]:

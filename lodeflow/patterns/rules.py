@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from lodeflow import threads
+from lodeflow.arrays import Bools, Int32s, Ints
 from lodeflow.config.mining import LARGEST_COUNT, RuleSettings, exact
 from lodeflow.patterns import baskets, itemsets, lattice, search, trie
-from lodeflow.patterns.arrays import Bools, Int32s, Int64s
 from lodeflow.patterns.baskets import Baskets
 from lodeflow.patterns.cells import Columns, from_cells, nest
 from lodeflow.patterns.dataset import Dataset
@@ -80,7 +80,7 @@ def rule_columns(rules: Rules, population: int, more: pl.DataFrame | None = None
 
 def counted_trie(
     data: Dataset[Baskets], found: Patterns, *groups: Lists
-) -> tuple[Int32s, list[Int64s]]:
+) -> tuple[Int32s, list[Ints]]:
     """A trie of the lists with true counts, and each group's nodes in it."""
     nodes, node_of_list = Lists.joined(*groups).as_trie()
     nodes[:, trie.COUNT] = baskets.count(data, found.vocabulary, nodes)

@@ -11,9 +11,9 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from lodeflow import progress, resources, threads
+from lodeflow.arrays import Bools, Int32s
 from lodeflow.config.mining import LARGEST_COUNT, MiningSettings
 from lodeflow.errors import BudgetError
-from lodeflow.patterns.arrays import Bools, Int32s
 from lodeflow.patterns.runs import across, runs_of
 
 MOST_PATTERNS = 50_000_000

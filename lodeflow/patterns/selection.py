@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lodeflow.arrays import Bools, Int32s
 from lodeflow.config.mining import LARGEST_COUNT, MiningSettings
 from lodeflow.patterns import lattice, trie
-from lodeflow.patterns.arrays import Bools, Int32s
 from lodeflow.patterns.dataset import Vocabulary
 from lodeflow.patterns.levelwise import Level
 from lodeflow.patterns.search import Request

@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from lodeflow import progress
+from lodeflow.arrays import Bools, Int32s, Ints
 from lodeflow.compiling import allocating, empty, zeros
 from lodeflow.config.mining import SequenceSettings, exact
 from lodeflow.patterns import gsp, significance, trie
-from lodeflow.patterns.arrays import Bools, Int32s, Int64s
 from lodeflow.patterns.dataset import Dataset
 from lodeflow.patterns.histories import Histories
 from lodeflow.patterns.selection import Patterns
@@ -102,7 +102,7 @@ def sequence_rule_table(sequences: pl.DataFrame, settings: SequenceSettings) -> 
 
 
 @allocating
-def _prefix_nodes(nodes: Int32s, items: int) -> Int64s:
+def _prefix_nodes(nodes: Int32s, items: int) -> Ints:
     """The node of each pattern without its last element, or -1."""
     prefixes, path = empty(len(nodes), np.int64), empty(len(nodes) + 1, np.int64)
     path[0] = -1

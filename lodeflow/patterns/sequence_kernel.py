@@ -12,10 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lodeflow.arrays import Bools, Int32s, Ints
 from lodeflow.compiling import allocating, empty, inner, zeros
-from lodeflow.patterns.arrays import Bools, Int32s, Int64s, sort
 from lodeflow.patterns.lattice import Links
 from lodeflow.patterns.search import Output
+from lodeflow.patterns.tools import sort
 
 FIRST, LAST, LIMIT = 0, 1, 2
 LONGEST = 200
@@ -27,12 +28,12 @@ class Timeline(NamedTuple):
 
     items: Int32s  # moment m holds items[starts[m]:starts[m + 1]], in rising order
     moment_of: Int32s  # of each place in `items`
-    starts: Int64s
+    starts: Ints
     entity: Int32s
     after_min_gap: Int32s  # the first moment where an element may start, after one that ends here
     past_max_gap: Int32s  # the first where it may no longer end, after one that starts here
     past_window: Int32s  # the first moment outside a window that starts here
-    ticks: Int64s
+    ticks: Ints
 
 
 class Limits(NamedTuple):
@@ -58,7 +59,7 @@ class Extensions(NamedTuple):
 
     items: Int32s
     counts: Int32s
-    starts: Int64s
+    starts: Ints
     hits: Int32s
 
 
@@ -66,8 +67,8 @@ class Findings(NamedTuple):
     """What to add the matches of a trie's patterns to."""
 
     counts: Int32s
-    cursors: Int64s  # where a node's next wait goes, or -1 if its waits are not wanted
-    waits: Int64s
+    cursors: Ints  # where a node's next wait goes, or -1 if its waits are not wanted
+    waits: Ints
 
 
 class Tally(NamedTuple):
@@ -75,12 +76,12 @@ class Tally(NamedTuple):
 
     seen: Int32s
     entities: Int32s
-    hits: Int64s
+    hits: Ints
     touched: Int32s
 
 
 @allocating
-def first_beyond(entity: Int32s, times: Int64s, span: np.uint64) -> Int32s:
+def first_beyond(entity: Int32s, times: Ints, span: np.uint64) -> Int32s:
     """For each moment, the first that is more than `span` later or in the next entity."""
     beyond = empty(len(times), np.int32)
     later = 0
@@ -102,7 +103,7 @@ def earliest_suffices(limits: Limits) -> bool:
 
 
 @inner
-def is_restated(ancestors: Int32s, path: Int64s, opens: int, last: int) -> bool:
+def is_restated(ancestors: Int32s, path: Ints, opens: int, last: int) -> bool:
     """Whether the element `path[opens:last + 1]` ends in a relative of one of its other items."""
     for earlier in path[opens:last]:
         for place in range(ancestors.shape[1]):
@@ -366,7 +367,7 @@ def count_branches(
 
 @inner
 def _note_waits(
-    timeline: Timeline, before: Int32s, matches: Int32s, waits: Int64s, cursor: int
+    timeline: Timeline, before: Int32s, matches: Int32s, waits: Ints, cursor: int
 ) -> int:
     """Each entity's wait for its first match, from the first earlier match that it can follow."""
     entity, earlier = -1, 0

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from lodeflow.arrays import Int32s
 from lodeflow.config.mining import LARGEST_COUNT, SequenceSettings
 from lodeflow.errors import ConfigError
 from lodeflow.patterns import search, trie
-from lodeflow.patterns.arrays import Int32s
 from lodeflow.patterns.cells import nest
 from lodeflow.patterns.dataset import Dataset, Vocabulary
 from lodeflow.patterns.gsp import gsp

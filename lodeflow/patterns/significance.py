@@ -5,14 +5,14 @@ from collections.abc import Callable
 
 import numpy as np
 
+from lodeflow.arrays import Floats, Int32s, Ints
 from lodeflow.compiling import allocating, empty, lean
-from lodeflow.patterns.arrays import Floats, Int32s, Int64s
 from lodeflow.patterns.runs import across, runs_of
 
 SIGNIFICANT = 0.05  # the share of false findings that the best_ views accept
 
 
-def log_binomial_tails(successes: Int64s, trials: Int64s, chances: Floats) -> Floats:
+def log_binomial_tails(successes: Ints, trials: Ints, chances: Floats) -> Floats:
     """The logarithm of the chance of at least so many successes; 0 where that many are expected."""
     tails = np.zeros(len(successes))
 
@@ -58,7 +58,7 @@ def _log_factorials(largest: int) -> Floats:
 
 @lean
 def _log_tails(
-    successes: Int64s, trials: Int64s, chances: Floats, log_factorials: Floats, tails: Floats
+    successes: Ints, trials: Ints, chances: Floats, log_factorials: Floats, tails: Floats
 ) -> None:
     for row in range(len(tails)):
         hits, size, chance = successes[row], trials[row], chances[row]

@@ -7,8 +7,8 @@ import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from lodeflow.arrays import Words
 from lodeflow.compiling import lean
-from lodeflow.patterns.arrays import Words
 from lodeflow.patterns.runs import across, runs_of
 
 Codes = NDArray[np.uint32]

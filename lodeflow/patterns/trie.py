@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from lodeflow.arrays import Bools, Int32s, Ints
 from lodeflow.compiling import allocating, empty, lean, zeros
-from lodeflow.patterns.arrays import Bools, Int32s, Int64s
 from lodeflow.patterns.cells import Columns
 from lodeflow.patterns.lists import Lists
 from lodeflow.patterns.runs import across, runs_of
@@ -24,9 +24,9 @@ class Table(NamedTuple):
     """The patterns by falling count, then in preorder."""
 
     row_of_node: Int32s
-    counts: Int64s
+    counts: Ints
     lengths: Int32s
-    offsets: Int64s  # row r is cells[offsets[r]:offsets[r + 1]]
+    offsets: Ints  # row r is cells[offsets[r]:offsets[r + 1]]
     cells: NDArray[Any]
 
 
@@ -61,7 +61,7 @@ def tabulate(nodes: Int32s, chosen: Bools, spelling: Spelling) -> Table:
         cells=np.empty(needs[..., CELLS].sum(), spelling.cells.dtype),
     )
 
-    def fill(run: slice, cursor: Int64s) -> None:
+    def fill(run: slice, cursor: Ints) -> None:
         # A row per depth: 0, the codes of the current path, and then the highest number.
         paths = np.full((deepest + 1, deepest + 1 + int(LANES)), 2**32 - 1, np.uint32)
         paths[:, 0] = 0
@@ -83,13 +83,13 @@ def as_lists(nodes: Int32s, chosen: Bools, *, as_sets: bool = False) -> tuple[Li
     return Lists(table.offsets, table.cells.view(np.int32)), table
 
 
-def lists_of(nodes: Int32s, wanted: Int32s | Int64s) -> Lists:
+def lists_of(nodes: Int32s, wanted: Int32s | Ints) -> Lists:
     """The tokens of each node in `wanted`."""
     lists, table = as_lists(nodes, marked(nodes, wanted))
     return lists.take(table.row_of_node[wanted])
 
 
-def marked(nodes: Int32s, wanted: Int32s | Int64s) -> Bools:
+def marked(nodes: Int32s, wanted: Int32s | Ints) -> Bools:
     marks = np.zeros(len(nodes), np.bool_)
     marks[wanted] = True
     return marks
@@ -118,13 +118,13 @@ def with_prefixes(nodes: Int32s, wanted: Bools) -> Bools:
     return kept
 
 
-def support_columns(counts: Int64s, population: int) -> Columns:
+def support_columns(counts: Ints, population: int) -> Columns:
     """The two columns that every mined table has."""
     return {"support_count": counts, "support": counts / max(population, 1)}
 
 
 @lean
-def _measure(nodes: Int32s, chosen: Bools, needs: Int64s) -> int:
+def _measure(nodes: Int32s, chosen: Bools, needs: Ints) -> int:
     """Add up the rows and cells of each count, and return the greatest depth."""
     deepest = 0
     for node in range(len(nodes)):
@@ -136,7 +136,7 @@ def _measure(nodes: Int32s, chosen: Bools, needs: Int64s) -> int:
 
 @lean
 def _describe(
-    count_ends: Int64s, offsets: Int64s, counts: Int64s, lengths: Int32s, piece: tuple[int, int]
+    count_ends: Ints, offsets: Ints, counts: Ints, lengths: Int32s, piece: tuple[int, int]
 ) -> None:
     """Write counts and lengths. `count_ends` has where each count's rows end, highest first."""
     start = 0
@@ -155,7 +155,7 @@ def _fill(
     nodes: Int32s,
     chosen: Bools,
     piece: tuple[int, int],
-    work: tuple[Int64s, NDArray[np.uint32], Int64s],
+    work: tuple[Ints, NDArray[np.uint32], Ints],
     spelling: Spelling,
     table: Table,
 ) -> None:

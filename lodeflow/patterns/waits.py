@@ -8,15 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from lodeflow import progress, resources, threads
+from lodeflow.arrays import Bools, Floats, Int32s, Ints
 from lodeflow.compiling import allocating, empty, zeros
 from lodeflow.config.mining import LARGEST_COUNT
 from lodeflow.patterns import lattice, search, trie
-from lodeflow.patterns.arrays import Bools, Floats, Int32s, Int64s, sort
 from lodeflow.patterns.dataset import Dataset, Vocabulary
 from lodeflow.patterns.histories import Histories
 from lodeflow.patterns.matcher import Matcher
 from lodeflow.patterns.selection import Patterns
 from lodeflow.patterns.sequence_kernel import Findings
+from lodeflow.patterns.tools import sort
 
 BYTES_PER_BAR = 200  # of a histogram, in the partitions' and in their sum
 WAITS_AT_ONCE = 4_000_000  # more would take memory, and save no time
@@ -70,7 +71,7 @@ def _pace_in(part: Histories) -> tuple[int, int, float]:
 
 def _histograms(
     vocabulary: Vocabulary, nodes: Int32s, wanted: Bools, pace: _Pace, part: Histories
-) -> Int64s:
+) -> Ints:
     """Rows (NODE, WAIT, ENTITIES) for a partition, in order."""
     matcher = Matcher(part.timeline(vocabulary), vocabulary)
     most = np.minimum(nodes[:, trie.COUNT], part.population)
@@ -78,7 +79,7 @@ def _histograms(
     return np.concatenate([_timed(matcher, nodes, timed, most[timed], pace) for timed in batches])
 
 
-def _timed(matcher: Matcher, nodes: Int32s, timed: Bools, most: Int32s, pace: _Pace) -> Int64s:
+def _timed(matcher: Matcher, nodes: Int32s, timed: Bools, most: Int32s, pace: _Pace) -> Ints:
     kept, ends = trie.with_prefixes(nodes, timed), np.cumsum(most, dtype=np.int64)
     starts, cursors = ends - most, np.full(np.count_nonzero(kept), -1)
     cursors[timed[kept]] = starts
@@ -92,14 +93,14 @@ def _timed(matcher: Matcher, nodes: Int32s, timed: Bools, most: Int32s, pace: _P
     return np.concatenate(list(pieces))
 
 
-def _bars_of(waits: Int64s, spans: Int64s, pace: _Pace) -> Int64s:
+def _bars_of(waits: Ints, spans: Ints, pace: _Pace) -> Ints:
     """The histograms of the spans (node, first, stop) of `waits`."""
     bars = np.empty((np.minimum(spans[:, 2] - spans[:, 1], pace.values).sum(), 3), np.int64)
     return bars[: _write_bars(waits, spans, pace.step, pace.values, bars)]
 
 
 @allocating
-def _write_bars(waits: Int64s, spans: Int64s, step: int, values: int, bars: Int64s) -> int:
+def _write_bars(waits: Ints, spans: Ints, step: int, values: int, bars: Ints) -> int:
     used = 0
     for span in range(len(spans)):
         node, own = spans[span, 0], waits[spans[span, 1] : spans[span, 2]]
@@ -123,7 +124,7 @@ def _write_bars(waits: Int64s, spans: Int64s, step: int, values: int, bars: Int6
 
 
 @allocating
-def _merged(one: Int64s, other: Int64s) -> Int64s:
+def _merged(one: Ints, other: Ints) -> Ints:
     bars, used, left, right = empty((len(one) + len(other), 3), np.int64), 0, 0, 0
     while left < len(one) or right < len(other):
         takes_left = right == len(other) or (
@@ -140,7 +141,7 @@ def _merged(one: Int64s, other: Int64s) -> Int64s:
     return bars[:used]
 
 
-def _quartiles(bars: Int64s, counts: Int32s) -> Floats:
+def _quartiles(bars: Ints, counts: Int32s) -> Floats:
     """`counts` are the entities of each node that has bars."""
     waits, passed = bars[:, WAIT], np.cumsum(bars[:, ENTITIES])
     below, rest = np.divmod(np.outer(counts.astype(np.int64) - 1, [1, 2, 3]), 4)

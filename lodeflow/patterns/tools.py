@@ -1,4 +1,4 @@
-"""Names for the arrays that kernels take, and the small tools that kernels share."""
+"""The small tools that the miners' kernels share."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -6,15 +6,9 @@ import numpy as np
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
-from numpy.typing import NDArray
 
+from lodeflow.arrays import Int32s, Ints
 from lodeflow.compiling import inner
-
-Bools = NDArray[np.bool_]
-Floats = NDArray[np.float64]
-Int32s = NDArray[np.int32]
-Int64s = NDArray[np.int64]
-Words = NDArray[np.uint64]
 
 if TYPE_CHECKING:
 
@@ -44,7 +38,7 @@ else:
 
 
 @inner
-def sort(values: Int32s | Int64s) -> None:
+def sort(values: Int32s | Ints) -> None:
     """Shell's sort. Numba's own takes over a second to compile for each type."""
     gap = len(values)
     while gap > 1:
