@@ -30,7 +30,8 @@ T = TypeVar("T")
 
 _limit: int | None = None
 _blas_lock = Lock()
-_blas_limits: list[Any] = []  # each undoes to the one before it, and the first to none
+_blas_blocks = 0
+_blas_limits = ExitStack()  # each block adds its own, since it may know more libraries
 _own_pool: ContextVar[ThreadPoolExecutor | None] = ContextVar("own_pool", default=None)
 
 
@@ -125,18 +126,22 @@ def at_most(count: int) -> Iterator[None]:
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """For sums that must not vary with the threads. It lasts until the last such block ends."""
+    global _blas_blocks
     from threadpoolctl import ThreadpoolController
 
     libraries = ThreadpoolController()
     # OpenMP's count is each thread's own, and BLAS's is shared.
     with libraries.select(user_api="openmp").limit(limits=1):
         with _blas_lock:
-            _blas_limits.append(libraries.select(user_api="blas").limit(limits=1))
+            _blas_limits.enter_context(libraries.select(user_api="blas").limit(limits=1))
+            _blas_blocks += 1
         try:
             yield
         finally:
             with _blas_lock:
-                _blas_limits.pop().restore_original_limits()
+                _blas_blocks -= 1
+                if not _blas_blocks:
+                    _blas_limits.close()
 
 
 def _set_variable(name: str, value: str | None) -> None:

@@ -150,9 +150,7 @@ class _Chooser:
 
     def _group_key(self, of_basket: str, owner: str) -> str:
         """`of_basket` wraps a line's value to give its basket's."""
-        columns = {
-            key(name): name for name in self._manifest.tables[self._manifest.main_table].columns
-        }
+        columns = {key(name): name for name in self._job.input.columns}
         values = []
         for name in self._step.by:
             if key(name) in columns:

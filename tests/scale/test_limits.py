@@ -190,6 +190,7 @@ def test_blas_keeps_one_thread_until_the_last_step_that_needs_that_ends():
     first, second = threads.one_blas_thread(), threads.one_blas_thread()
     with threadpool_limits(2):
         first.__enter__()
+        threadpool_limits(2)  # as a library has that is loaded only now
         second.__enter__()
         first.__exit__(None, None, None)
         assert counts() == {1}
