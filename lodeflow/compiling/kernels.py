@@ -21,7 +21,7 @@ from lodeflow.compiling.pipeline import KernelCompiler
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-ONCE = "Lodeflow is compiling for this processor. That happens once per installation."
+ONCE = "Lodeflow is compiling for this processor. Each piece is compiled once per installation."
 EVERY_TIME = "Lodeflow is compiling, and has nowhere to keep the result. Set NUMBA_CACHE_DIR."
 KERNEL_IMPORT = re.compile(rb"^from (numba|lodeflow\.(compiling|lanes))", re.MULTILINE)
 # Numba compiles its own `min`, `int` and so on again for each set of options, so few vary.

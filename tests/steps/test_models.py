@@ -113,6 +113,11 @@ def test_a_giveaway_is_named_and_the_model_without_it_is_promoted(club):
     assert club.current().manifest.version == 2
 
 
+def test_a_model_that_flags_nobody_says_so(club):
+    club.train(members(150), **UNTUNED, threshold=0.999999)
+    assert any("It flags none" in finding for finding in club.summary("model").findings)
+
+
 def test_a_score_step_repeats_that_its_model_is_no_better_than_chance(club):
     table = members(400).with_columns(pl.col("leaves").shuffle(0), fee=20)
     club.train(table, scoring={"revenue": "fee"}, **UNTUNED, positive=False)

@@ -47,6 +47,8 @@ def findings(test: Answers, card: Card, importance: pl.DataFrame | None) -> list
         found.append(
             f"From a score of {card.threshold:.2g} it finds {percent(recall)} of them, and is "
             f"right about {percent(precision)} of those that it flags."
+            if test.predicted.any()
+            else f"It flags none, since no score reaches {card.threshold:g}. Go by their order."
         )
     elif target.classes:
         right, classes = METRICS["accuracy"].of(test), len(target.classes)
