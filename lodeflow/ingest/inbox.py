@@ -10,9 +10,10 @@ from pathlib import Path
 
 import psutil
 
+from lodeflow.config.location import DATA, FILE_NAME
 from lodeflow.errors import nearest
 from lodeflow.ingest.text import File, Stamp
-from lodeflow.store import files
+from lodeflow.store import files, layout
 
 QUIET_SECONDS = 1.0
 HIDDEN_PREFIXES = (".", "~$", "Thumbs.db", "desktop.ini")
@@ -112,20 +113,8 @@ def _named(project: Path, path: Path) -> File:
 def _is_lodeflows_own(project: Path, path: Path) -> bool:
     """A broad pattern, such as data/**/*.parquet, must not feed results back in."""
     parts = Path(_named(project, path).name).parts
-    own = (
-        "artifacts",
-        "loads",
-        "catalogs",
-        "checkpoints",
-        "runs",
-        "scratch",
-        "lock",
-        "state.json",
-        "state.spare",
-        "warehouse.duckdb",
-    )
-    return parts in (("lodeflow.yaml",), ("prefect.yaml",)) or (
-        parts[0] == "data" and parts[1:2] != () and parts[1] in own
+    return parts in ((FILE_NAME,), ("prefect.yaml",)) or (
+        parts[0] == DATA and parts[1:2] != () and parts[1] in layout.TAKEN
     )
 
 

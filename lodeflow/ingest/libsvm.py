@@ -4,6 +4,7 @@ import re
 
 import pyarrow as pa
 
+from lodeflow import importing
 from lodeflow.ingest import limits
 from lodeflow.ingest.grid import Grid, batch_of
 from lodeflow.ingest.text import File
@@ -12,7 +13,8 @@ LINE = re.compile(r"[-+]?[\d.eE+-]+(\s+\d+:[\d.eE+-]+)+\s*(#.*)?\s*")
 
 
 def read_libsvm(file: File) -> Grid:
-    from sklearn.datasets import load_svmlight_file
+    with importing.alone:
+        from sklearn.datasets import load_svmlight_file
 
     try:
         with file.open() as stream:
