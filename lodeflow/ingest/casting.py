@@ -196,6 +196,8 @@ class Casting:
         habit = habits.study_ids(self._cells, self._rows, place, may_be_missing=may_be_missing)
         id = habit.read(text, may_be_missing=may_be_missing)
         self._surprises.append(habit.is_broken_by(text))
+        if may_be_missing and habit.are_numbers:
+            self._surprises.append(habits.is_a_name(text))
         return text if as_written and not habit.are_floats else id
 
     def _read_numbers(self) -> None:

@@ -40,6 +40,14 @@ class IdHabit(NamedTuple):
         return f"CASE WHEN NOT suffix({text}, '.0') THEN {is_plain_number} END"
 
 
+def is_a_name(text: str) -> str:
+    """In SQL, whether an id is no number, so that NA may be somebody's name too."""
+    return (
+        f"CASE WHEN is_blank({text}) THEN false "
+        f"WHEN try_cast({text} AS DOUBLE) IS NULL THEN NOT is_missing({text}) END"
+    )
+
+
 class TimeHabit(NamedTuple):
     has_odd_spellings: bool = False  # the table `times` says what they mean
     date_order: DateOrder | None = None  # set if any date depends on it

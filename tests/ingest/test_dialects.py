@@ -276,6 +276,8 @@ def test_negative_amounts_in_accounting_spellings(shop):
         (["17850", "NA", "NULL"], ["17850", None, None]),
         (["17850.0", "guest", "NULL"], ["17850", "guest", None]),
         (["Al", "Na", "NA"], ["Al", "Na", "NA"]),
+        (["17", "Na", "18", "Al"], ["17", "Na", "18", "Al"]),
+        (["17", "Na", "18", "2B"], ["17", "Na", "18", "2B"]),
     ],
 )
 @pytest.mark.parametrize("head_rows", [1, 100])
