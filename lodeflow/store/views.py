@@ -48,7 +48,7 @@ def create_blank(database: Database) -> None:
 
 def fill(database: Database, store: Store, state: State, earlier: Path | None) -> None:
     """Make a blank warehouse show `state`. An `earlier` catalog spares reading the old records."""
-    current = [store.version(id) for id in state.current.values()]
+    current = [store.version(id) for _, id in sorted(state.current.items())]
     fill_records(database, store, state, current, earlier)
     note_version_numbers(database)
     steps, history = list(_step_views(current)), _history_views(database, store.root, state)

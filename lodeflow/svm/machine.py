@@ -117,7 +117,7 @@ class Machine:
         with importing.alone:
             from scipy.sparse import block_diag
 
-        blocks = [self.coefficients[:, a:b] for a, b in pairwise(self._terms.groups)]
+        blocks = [csr(self.coefficients[:, a:b]) for a, b in pairwise(self._terms.groups)]
         return self._by_pair(csr(block_diag(blocks))) @ vectors
 
     def _combine(self, values: Floats) -> Floats:

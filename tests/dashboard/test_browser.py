@@ -142,7 +142,7 @@ def test_an_empty_project_says_what_to_do_and_fills_when_it_runs(visit, shop):
     reader.open("Models").sees("This project has no models yet").sees("kind: svm")
     reader.open("Rules").sees('"pairs" has no result yet')
     shop.update()
-    reader.sees('"pairs" found no rules').sees("Try a lower min_count")
+    reader.sees('"pairs" found no rules').sees("The items are too rare")
 
 
 def test_a_failed_step_shows_its_message_and_marks_what_follows(visit, own_shop):
