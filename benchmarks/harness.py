@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+COMPILING_SECONDS = 4
 MOST_CALLS = 200
 SECONDS_OF_REPEATS = 1
 SECONDS_ALLOWED = 120
@@ -104,11 +105,14 @@ def print_row(*cells: object) -> None:
 def best_of(call: Callable[[], Any], seconds: float = 1.0) -> tuple[float, Any]:
     """The best time of the calls that begin within `seconds`, and the last result.
 
+    A first call of a few seconds is repeated all the same, since it may have been compiling.
     `timeit` pauses the garbage collector, which helps peers that make Python objects.
     """
     results: list[Any] = []
     times: list[float] = []
-    while sum(times) < seconds and len(times) < MOST_CALLS:
+    while len(times) < MOST_CALLS and sum(times) < (
+        COMPILING_SECONDS if len(times) == 1 else seconds
+    ):
         results.clear()
         times.append(timeit.timeit(lambda: results.append(call()), number=1))
     return min(times), results[0]
