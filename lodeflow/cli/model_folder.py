@@ -42,7 +42,7 @@ def save(version: Version, folder: Path) -> None:
 
 def find(model: str, project: Path) -> tuple[Version, dict[str, Any]]:
     """A saved model or a project's current one, and the settings of the input that it learned."""
-    store = Store(project / "data")
+    store = Store.of_project(project)
     if (Path(model) / MANIFEST).is_file():
         version = _open(Path(model))
     elif (project / FILE_NAME).exists():

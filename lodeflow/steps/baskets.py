@@ -29,7 +29,7 @@ def add_baskets(database: Database, source: Version, end: datetime | None, folde
     and only the baskets that turn out to lie in several slices are summed again.
     """
     progress.report(ACTIVITY)
-    lines, count = lines_before(source.sql(), end), partitions.lines_in(source, database)
+    lines, count = lines_before(source.sql(), end), source.row_count("lines")
     if count <= min(MOST_LINES_AT_ONCE, partitions.lines_in_memory()):
         database.execute(f"CREATE TABLE baskets AS {_baskets(lines)}")
         return

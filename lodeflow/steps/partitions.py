@@ -13,7 +13,6 @@ from more_itertools import chunked
 
 from lodeflow import resources, spreading, threads
 from lodeflow.store.database import ROW_GROUP, Database
-from lodeflow.store.version import Version
 
 BYTES_PER_LINE = 300  # as a frame, as codes, and in the kernels' indexes
 # Larger ones leave the processor's caches, and their columns are fresh pages each time.
@@ -34,12 +33,6 @@ class Part(NamedTuple):
             reader = pa.ipc.open_file(file, options=pa.ipc.IpcReadOptions(use_threads=False))
             scraps = pa.Table.from_batches(map(reader.get_batch, self.scraps))
         return pl.DataFrame(scraps.combine_chunks())
-
-
-def lines_in(source: Version, database: Database) -> int:
-    """At most so many are a source's lines. It reads only the files' footers."""
-    ((lines,),) = database.rows(f"SELECT count(*) FROM ({source.sql('lines')})")
-    return int(lines)
 
 
 def lines_in_memory() -> int:

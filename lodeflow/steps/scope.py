@@ -54,7 +54,7 @@ def lines_of(job: Job[MiningStep], naming: Naming) -> Iterator[Lines]:
 
 
 def _grouped(job: Job[MiningStep], database: Database, query: str, folder: Path) -> groups.Groups:
-    step, lines = job.step, partitions.lines_in(job.input, database)
+    step, lines = job.step, job.input.row_count("lines")
     most = groups.most_lines_whole(is_levelwise=step.method == "levelwise")
     has_groups = bool(step.by or step.by_segment)
     is_spread = has_groups and spreading.has_workers()

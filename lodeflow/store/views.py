@@ -156,8 +156,7 @@ def _step_views(versions: Iterable[Version]) -> Iterator[_Filled]:
             continue
         like = known.get(manifest.main_table, View("", "", {}))
         columns = {
-            name: Column(kind, _comment_on(name, like))
-            for name, kind in manifest.tables[manifest.main_table].columns.items()
+            name: Column(kind, _comment_on(name, like)) for name, kind in version.columns.items()
         }
         role = "source" if version.is_source else "step"
         comment = f"The {manifest.kind} {role} {manifest.name}, in its own types. {like.comment}"
