@@ -1,21 +1,22 @@
 """Sharing work with the pool without ever waiting for a free thread."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from lodeflow.threads import pool, thread_count
 
-T = TypeVar("T")
 R = TypeVar("R")
 
 
-def share(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
-    """`work` of each item, in order. It is safe to call from the pool itself.
+def share(work: Callable[..., R], *arguments: Iterable[Any]) -> list[R]:
+    """Like `map`, side by side. It is safe to call from the pool itself.
 
-    The caller takes items too, and calls off the helpers that have not begun when none is left.
+    The caller takes items too, so Ctrl-C waits for one of them. It calls off the helpers that
+    have not begun when none is left.
     """
+    items = list(zip(*arguments, strict=True))
     if len(items) < 2:
-        return [work(item) for item in items]
+        return [work(*item) for item in items]
     results: list[Any] = [None] * len(items)
     waiting = list(enumerate(items))[::-1]
 
@@ -26,7 +27,7 @@ def share(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
                     place, item = waiting.pop()
                 except IndexError:
                     return
-                results[place] = work(item)
+                results[place] = work(*item)
         finally:
             waiting.clear()  # an error or Ctrl-C in one thread stops the others
 

@@ -1,17 +1,17 @@
 """Lloyd's k-means, with k-means++ starts."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from lodeflow.arrays import Floats, Ints, refuse_unusable
 from lodeflow.cluster import kmeans_kernel as kernel
 from lodeflow.cluster.seeding import choose_seeds
-from lodeflow.threads import pool, split
+from lodeflow.sharing import share
+from lodeflow.threads import split
 
-T = TypeVar("T")
 CELLS_IN_A_CHUNK = 60_000  # less work than this is not worth waking a thread for
 MOST_CHUNKS = 32
 ROWS_TO_RESTART_ON, ROWS_A_CENTRE = 50_000, 500
@@ -33,7 +33,7 @@ class Lloyd:
         count, width = points.shape
         chunks = min(1 << (count * (width + 4) // CELLS_IN_A_CHUNK).bit_length() >> 1, MOST_CHUNKS)
         chunks = max(chunks, 1)
-        self._shares = split(chunks)
+        self._firsts, self._stops = zip(*split(chunks), strict=True)
         bounds = np.arange(chunks + 1) * count // chunks
         weights = np.ones(count) if weights is None else weights
         sketch = np.empty((count + 3, width), np.float32)
@@ -44,7 +44,7 @@ class Lloyd:
             scale = 1 / max(float(np.abs(sample - origin).max()), 1e-150)
             self.data = kernel.Data(points, weights, sketch, origin, scale, bounds)
             moments = np.zeros((chunks, width + 1 + SPARE_CELLS))
-            self._on_chunks(partial(kernel.sketch_chunks, self.data, moments))
+            share(partial(kernel.sketch_chunks, self.data, moments), self._firsts, self._stops)
             means = moments[:, : width + 1].sum(axis=0) / count
             if means[-1] * count < LARGEST_SKETCH:
                 break
@@ -67,12 +67,12 @@ class Lloyd:
             expiry=np.zeros(count),
             sums=np.zeros((len(data.chunks) - 1, k, width + 2)),
         )
-        rooms = {first: kernel.Room.for_centres(k, width) for first, _ in self._shares}
+        rooms = {first: kernel.Room.for_centres(k, width) for first in self._firsts}
 
         def assign(first: int, stop: int) -> int:
             return kernel.assign(data, state, rooms[first], first, stop)
 
-        self._on_chunks(assign)
+        share(assign, self._firsts, self._stops)
         iterations, changed, totals = 0, count, np.empty((k, width + 2))
         while iterations < max_iter:
             iterations += 1
@@ -82,17 +82,17 @@ class Lloyd:
                 self._fill_empty_clusters(state, totals)
                 kernel.add_up(state.sums, totals)
             shift = kernel.move_centres(state.centres, state.travel, totals, data.scale)
-            changed = sum(self._on_chunks(assign))
+            changed = sum(share(assign, self._firsts, self._stops))
             if shift <= tol * self.variance:
                 break
-        self._on_chunks(partial(kernel.measure, data, state))
+        share(partial(kernel.measure, data, state), self._firsts, self._stops)
         sse = float(np.einsum("i,i", state.expiry, data.weights))
         return Partition(state.labels, state.centres + data.origin, sse, iterations)
 
     def _fill_empty_clusters(self, state: kernel.State, totals: Floats) -> None:
         """Give each the point that lies farthest from its centre."""
         data = self.data
-        self._on_chunks(partial(kernel.measure, data, state))
+        share(partial(kernel.measure, data, state), self._firsts, self._stops)
         squares = state.expiry * (data.weights > 0)
         state.expiry[:] = 0
         # Below this, a distance is only the rounding of a mean of duplicates.
@@ -105,12 +105,6 @@ class Lloyd:
             state.sums[0, empty] = moved
             state.sums[0, state.labels[row]] -= moved
             state.labels[row], squares[row] = empty, 0
-
-    def _on_chunks(self, work: Callable[[int, int], T]) -> list[T]:
-        if len(self._shares) == 1:
-            return [work(*self._shares[0])]
-        others = [pool().submit(work, *bounds) for bounds in self._shares[1:]]
-        return [work(*self._shares[0]), *(other.result() for other in others)]
 
 
 def sample_rows(count: int, most: int, seed: int) -> Ints:

@@ -9,7 +9,7 @@ from lodeflow.arrays import Floats, Ints
 from lodeflow.cluster import nearest_kernel as kernel
 from lodeflow.cluster.merges import Merges, joined, unite
 from lodeflow.cluster.tree import Tree, build_tree, padded
-from lodeflow.threads import pool
+from lodeflow.sharing import share
 
 SLOTS_IN_A_PIECE = 1_500
 MOST_PIECES = 16
@@ -89,7 +89,7 @@ def _search(
         kernel.find_nearest(tree, field, known, ceilings if is_shared else ceilings.copy(), *bounds)
 
     bounds = pairwise(count * piece // pieces for piece in range(pieces + 1))
-    list(pool().map(search, bounds) if pieces > 1 else map(search, bounds))
+    share(search, bounds)
 
 
 def _cheapest(groups: Ints, known: kernel.Neighbours) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 from lodeflow.arrays import Floats, Ints
 from lodeflow.compiling import inner, lean
 from lodeflow.lanes import WIDTH, filled, if_less, lane_of, load
-from lodeflow.threads import pool
+from lodeflow.sharing import share
 
 LARGEST_LEAF = 256
 PIECES = 4
@@ -53,7 +53,7 @@ def build_tree(points: Floats) -> Tree:
                 return spans[node : node + 1], boxes[node : node + 1]
             return _grow(columns, rows, first, stop, leaf_size)
 
-        pieces = zip(*pool().map(finish, range(len(spans))), strict=True)
+        pieces = zip(*share(finish, range(len(spans))), strict=True)
         spans, boxes = map(np.concatenate, pieces)
     firsts, stops = spans.T.copy()
     lows, highs = boxes.transpose(1, 0, 2).copy()

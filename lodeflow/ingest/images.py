@@ -12,13 +12,14 @@ import pyarrow.parquet as pq
 from more_itertools import chunked, constrained_batches
 from xxhash import xxh3_128_hexdigest
 
-from lodeflow import progress, threads
+from lodeflow import progress
 from lodeflow.config.sources import ImageSource
 from lodeflow.errors import InputError
 from lodeflow.ingest import accounts, inbox, labels, pictures
 from lodeflow.ingest.delivery import Delivery
 from lodeflow.ingest.text import File
 from lodeflow.nn.pixels import Pixels
+from lodeflow.sharing import share
 from lodeflow.store import files
 from lodeflow.store.records import Summary
 from lodeflow.store.result import Result
@@ -127,7 +128,7 @@ def _decode(
 
     singles = [checksum for checksum, file in unread.items() if not dimensions[file]]
     for some in progress.track("reading pictures", list(chunked(singles, FILES_AT_ONCE))):
-        yield from filter(None, threads.pool().map(attempt, some))
+        yield from filter(None, share(attempt, some))
     for checksum, file in unread.items():
         images = pictures.read_idx_images(file, size) if dimensions[file] else ()
         yield from (_row(checksum, line, pixels) for line, pixels in enumerate(images, 1))

@@ -9,45 +9,43 @@ from lodeflow.patterns import baskets, levelwise
 from lodeflow.patterns.baskets import Baskets
 from lodeflow.patterns.dataset import Dataset, Vocabulary
 from lodeflow.patterns.levelwise import Candidates, Level
-from lodeflow.patterns.search import Request
+from lodeflow.patterns.search import Quota
 
 
 def apriori(
-    data: Dataset[Baskets], vocabulary: Vocabulary, request: Request
+    data: Dataset[Baskets], vocabulary: Vocabulary, quota: Quota
 ) -> tuple[Int32s, list[Level]]:
     # What is too much for one partition alone is refused at once, and not levels later.
-    data.first().mine(vocabulary, len(vocabulary.items), request)
+    data.first().mine(vocabulary, len(vocabulary.items), quota)
 
     def propose(frequent: Int32s) -> Candidates:
         if frequent.shape[1] == 1:
-            return _pairs(data, vocabulary, request)
-        joined = _join(frequent, request)
+            return _pairs(data, vocabulary, quota)
+        joined = _join(frequent, quota)
         survivors = _prune(joined, frequent)
         return Candidates(survivors, len(joined), len(joined) - len(survivors))
 
     count = partial(baskets.count, data, vocabulary)
-    return levelwise.climb(vocabulary.counts, data.item_count, propose, count, request, "itemsets")
+    return levelwise.climb(vocabulary.counts, data.item_count, propose, count, quota, "itemsets")
 
 
-def _pairs(data: Dataset[Baskets], vocabulary: Vocabulary, request: Request) -> Candidates:
+def _pairs(data: Dataset[Baskets], vocabulary: Vocabulary, quota: Quota) -> Candidates:
     """Any two frequent items join. Listing them all would be quadratic, so the data proposes."""
     items = len(vocabulary.items)
-    proposals = data.map(partial(_local_pairs, vocabulary, request, data.population))
+    proposals = data.map(partial(_local_pairs, vocabulary, quota, data.population))
     related = np.count_nonzero(vocabulary.ancestors >= 0)
-    pairs = levelwise.distinct_pairs(proposals, request)
+    pairs = levelwise.distinct_pairs(proposals, quota)
     return Candidates(pairs, items * (items - 1) // 2, int(related))
 
 
-def _local_pairs(
-    vocabulary: Vocabulary, request: Request, population: int, part: Baskets
-) -> Int32s:
-    share = levelwise.share_of(request, part.population, population)
+def _local_pairs(vocabulary: Vocabulary, quota: Quota, population: int, part: Baskets) -> Int32s:
+    share = levelwise.share_of(quota, part.population, population)
     return levelwise.pairs_in(part.mine(vocabulary, len(vocabulary.items), share))
 
 
-def _join(frequent: Int32s, request: Request) -> Int32s:
+def _join(frequent: Int32s, quota: Quota) -> Int32s:
     """Two itemsets that differ only in their last item."""
-    one, other = levelwise.matching_pairs(frequent[:, :-1], frequent[:, :-1], request)
+    one, other = levelwise.matching_pairs(frequent[:, :-1], frequent[:, :-1], quota)
     in_order = frequent[one, -1] < frequent[other, -1]
     return np.column_stack([frequent[one[in_order]], frequent[other[in_order], -1]])
 

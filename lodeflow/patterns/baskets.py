@@ -20,7 +20,7 @@ from lodeflow.patterns.itemset_kernel import (
     find_tails,
     mine_branches,
 )
-from lodeflow.patterns.search import Request
+from lodeflow.patterns.search import Quota
 
 # The largest basket of each band. Past 8 items a band is a quarter wider than the one before.
 BAND_LIMITS = np.append(np.arange(1, 9), np.ceil(8 * 1.25 ** np.arange(1, 25)))
@@ -50,32 +50,32 @@ class Baskets(Partition):
         self._baskets_of_item = self._group(slice(None))
         self.counts = np.diff(self._baskets_of_item.starts)[:-1]
 
-    def mine(self, vocabulary: Vocabulary, roots: int, request: Request) -> Int32s:
+    def mine(self, vocabulary: Vocabulary, roots: int, quota: Quota) -> Int32s:
         """The trie of the frequent itemsets whose first token is below `roots`."""
         _, tails = self._index(self.codes_of(vocabulary.items), self._baskets_of_item)
-        limits = Limits(request.min_count, request.max_length, vocabulary.ancestors)
+        limits = Limits(quota.min_count, quota.max_length, vocabulary.ancestors)
         return search.collect(
             "itemsets",
             lambda piece, out: mine_branches(tails, piece, limits, out),
             search.pieces_of(roots),
-            request,
+            quota,
         )
 
     def mine_closed(
-        self, vocabulary: Vocabulary, roots: int, request: Request, *, maximal: bool
+        self, vocabulary: Vocabulary, roots: int, quota: Quota, *, maximal: bool
     ) -> Int32s:
         """Like `mine`, but a path's tokens are in no order, and only results have a count."""
         codes = self.codes_of(vocabulary.items)
         baskets = invert(self._baskets_of_item, codes, self.population, BLOCK)
         index = baskets, self._baskets_of_item, codes
-        limits = Limits(request.min_count, request.max_length, vocabulary.ancestors)
+        limits = Limits(quota.min_count, quota.max_length, vocabulary.ancestors)
         # A result of many items needs a node for each.
-        room = max(request.most, min(request.most * len(codes), 2 * search.MOST_PATTERNS))
+        room = max(quota.most, min(quota.most * len(codes), 2 * search.MOST_PATTERNS))
         return search.collect(
             "itemsets",
             lambda piece, out: mine_closed(index, piece, limits, maximal, out),
             search.pieces_of(roots),
-            request,
+            quota,
             room=room,
         )
 

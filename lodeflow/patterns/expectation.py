@@ -13,7 +13,8 @@ from lodeflow.compiling import lean
 from lodeflow.patterns.baskets import BAND_LIMITS, Tally
 from lodeflow.patterns.lattice import ROOT
 from lodeflow.patterns.rules import LEFT, RIGHT, Rules
-from lodeflow.patterns.runs import across, runs_of
+from lodeflow.patterns.runs import runs_of
+from lodeflow.sharing import share
 
 
 class Crowding(NamedTuple):
@@ -43,7 +44,7 @@ def expected_counts(rules: Rules, tally: Tally) -> Floats:
             expected[rows],
         )
 
-    across(fill, runs_of(len(expected)))
+    share(fill, runs_of(len(expected)))
     return expected
 
 

@@ -15,26 +15,26 @@ from lodeflow.patterns.dataset import Dataset, Vocabulary
 from lodeflow.patterns.histories import Histories
 from lodeflow.patterns.levelwise import Candidates, Level
 from lodeflow.patterns.matcher import Matcher
-from lodeflow.patterns.search import Request
+from lodeflow.patterns.search import Quota
 from lodeflow.patterns.sequence_kernel import Findings
 
 
 def gsp(
     data: Dataset[Histories],
     vocabulary: Vocabulary,
-    request: Request,
+    quota: Quota,
     max_size: int,
     *,
     has_max_gap: bool,
 ) -> tuple[Int32s, list[Level]]:
     items = len(vocabulary.items)
     # What is too much for one partition alone is refused at once, and not levels later.
-    Matcher(data.first().timeline(vocabulary), vocabulary).mine(request, max_size)
+    Matcher(data.first().timeline(vocabulary), vocabulary).mine(quota, max_size)
 
     def propose(frequent: Int32s) -> Candidates:
         if frequent.shape[1] == 1:
-            return _pairs(data, vocabulary, request, max_size)
-        joined = join(frequent, items, request)
+            return _pairs(data, vocabulary, quota, max_size)
+        joined = join(frequent, items, quota)
         allowed = joined[(joined < items).sum(axis=1) <= max_size]
         survivors = prune(allowed, frequent, items, has_max_gap=has_max_gap)
         return Candidates(survivors, len(joined), len(joined) - len(survivors))
@@ -42,9 +42,7 @@ def gsp(
     def counter(nodes: Int32s) -> Int32s:
         return count(data, vocabulary, nodes).astype(np.int32)
 
-    return levelwise.climb(
-        vocabulary.counts, data.item_count, propose, counter, request, "sequences"
-    )
+    return levelwise.climb(vocabulary.counts, data.item_count, propose, counter, quota, "sequences")
 
 
 def count(
@@ -71,9 +69,9 @@ def _count_in(
     return counts
 
 
-def join(frequent: Int32s, items: int, request: Request) -> Int32s:
+def join(frequent: Int32s, items: int, quota: Quota) -> Int32s:
     """One pattern without its first item is another without its last, which it then gains."""
-    one, other = levelwise.matching_pairs(_without(frequent, 0, items), frequent[:, :-1], request)
+    one, other = levelwise.matching_pairs(_without(frequent, 0, items), frequent[:, :-1], quota)
     return np.column_stack([frequent[one], frequent[other, -1]])
 
 
@@ -94,18 +92,18 @@ def _without(patterns: Int32s, place: int, items: int) -> Int32s:
 
 
 def _pairs(
-    data: Dataset[Histories], vocabulary: Vocabulary, request: Request, max_size: int
+    data: Dataset[Histories], vocabulary: Vocabulary, quota: Quota, max_size: int
 ) -> Candidates:
     """Any two frequent items join. Listing them all would be quadratic, so the data proposes."""
     items = len(vocabulary.items)
-    proposals = data.map(partial(_local_pairs, vocabulary, request, data.population, max_size))
+    proposals = data.map(partial(_local_pairs, vocabulary, quota, data.population, max_size))
     pruned = np.count_nonzero(vocabulary.ancestors >= 0) + items**2 * (max_size == 1)
-    pairs = levelwise.distinct_pairs(proposals, request)
+    pairs = levelwise.distinct_pairs(proposals, quota)
     return Candidates(pairs, items**2 + items * (items - 1) // 2, int(pruned))
 
 
 def _local_pairs(
-    vocabulary: Vocabulary, request: Request, population: int, max_size: int, part: Histories
+    vocabulary: Vocabulary, quota: Quota, population: int, max_size: int, part: Histories
 ) -> Int32s:
-    share = levelwise.share_of(request, part.population, population)
+    share = levelwise.share_of(quota, part.population, population)
     return levelwise.pairs_in(Matcher(part.timeline(vocabulary), vocabulary).mine(share, max_size))

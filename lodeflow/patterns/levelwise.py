@@ -10,7 +10,7 @@ from lodeflow import progress, resources
 from lodeflow.arrays import Bools, Int32s, Ints
 from lodeflow.patterns import lattice, trie
 from lodeflow.patterns.lists import Lists
-from lodeflow.patterns.search import Request
+from lodeflow.patterns.search import Quota
 
 ROOM_FOR_CANDIDATES = 10_000_000
 BYTES_PER_CANDIDATE = 150
@@ -36,7 +36,7 @@ def climb(
     items: int,
     propose: Callable[[Int32s], Candidates],
     count: Callable[[Int32s], Int32s],
-    request: Request,
+    quota: Quota,
     noun: str,
 ) -> tuple[Int32s, list[Level]]:
     """The trie of all frequent patterns, from the frequent ones among `items` single items.
@@ -46,41 +46,41 @@ def climb(
     patterns = [np.arange(len(single_counts), dtype=np.int32)[:, None]]
     counts = [single_counts.astype(np.int32)]
     levels = [Level(1, items, 0, len(single_counts))]
-    while len(patterns[-1]) and len(patterns) < request.max_length:
+    while len(patterns[-1]) and len(patterns) < quota.max_length:
         progress.report(f"level {len(patterns) + 1}")
         candidates = propose(patterns[-1])
         nodes, node_of_row = Lists.of_rows(candidates.rows).as_trie()
         found = count(nodes)[node_of_row] if len(nodes) else np.empty(0, np.int32)
-        patterns.append(candidates.rows[found >= request.min_count])
-        counts.append(found[found >= request.min_count])
+        patterns.append(candidates.rows[found >= quota.min_count])
+        counts.append(found[found >= quota.min_count])
         levels.append(Level(len(patterns), candidates.joined, candidates.pruned, len(counts[-1])))
-        request.check(sum(map(len, counts)), noun)
-    request.check(sum(map(len, counts)), noun)
+        quota.check(sum(map(len, counts)), noun)
+    quota.check(sum(map(len, counts)), noun)
     nodes, node_of_row = Lists.joined(*map(Lists.of_rows, patterns)).as_trie()
     nodes[node_of_row, trie.COUNT] = np.concatenate(counts)
     return nodes, levels
 
 
-def matching_pairs(left: Int32s, right: Int32s, request: Request) -> tuple[Ints, Ints]:
+def matching_pairs(left: Int32s, right: Int32s, quota: Quota) -> tuple[Ints, Ints]:
     """All pairs (row of `left`, row of `right`) that are equal."""
     keys = Lists.of_rows(np.concatenate([left, right])).as_trie()[1]
     order = np.argsort(keys[len(left) :], kind="stable")
     ordered, wanted = keys[len(left) :][order], keys[: len(left)]
     firsts = np.searchsorted(ordered, wanted)
     partners = np.searchsorted(ordered, wanted, "right") - firsts
-    check_candidates(int(partners.sum()), request)
+    check_candidates(int(partners.sum()), quota)
     shifts = np.repeat(firsts - (np.cumsum(partners) - partners), partners)
     return np.repeat(np.arange(len(left)), partners), order[np.arange(len(shifts)) + shifts]
 
 
-def check_candidates(count: int, request: Request) -> None:
+def check_candidates(count: int, quota: Quota) -> None:
     """Candidates take memory too, though a small `max_patterns` is not meant for them."""
-    _with_room(request).check(count, "candidates at one level")
+    _with_room(quota).check(count, "candidates at one level")
 
 
-def _with_room(request: Request) -> Request:
+def _with_room(quota: Quota) -> Quota:
     room = min(ROOM_FOR_CANDIDATES, resources.whole_budget() // BYTES_PER_CANDIDATE)
-    return request._replace(most=max(request.most, room))
+    return quota._replace(most=max(quota.most, room))
 
 
 def is_among(patterns: Int32s) -> Callable[[Int32s], Bools]:
@@ -94,16 +94,16 @@ def pairs_in(nodes: Int32s) -> Int32s:
     return trie.as_lists(nodes, nodes[:, trie.DEPTH] == 2)[0].tokens.reshape(-1, 2)
 
 
-def distinct_pairs(proposals: Iterable[Int32s], request: Request) -> Int32s:
+def distinct_pairs(proposals: Iterable[Int32s], quota: Quota) -> Int32s:
     """All the pairs that any partition proposes."""
     known = np.empty(0, np.int64)
     for pairs in proposals:
         known = np.union1d(known, np.ascontiguousarray(pairs, np.int32).view(np.int64).ravel())
-        check_candidates(len(known), request)
+        check_candidates(len(known), quota)
     return known.view(np.int32).reshape(-1, 2)
 
 
-def share_of(request: Request, part: int, population: int) -> Request:
-    """A request for a partition's pairs. A frequent pair is as frequent in at least one of them."""
-    least = max(1, -(-request.min_count * part // population))
-    return _with_room(request)._replace(min_count=least, max_length=2, deadline=inf)
+def share_of(quota: Quota, part: int, population: int) -> Quota:
+    """A quota for a partition's pairs. A frequent pair is as frequent in at least one of them."""
+    least = max(1, -(-quota.min_count * part // population))
+    return _with_room(quota)._replace(min_count=least, max_length=2, deadline=inf)

@@ -14,7 +14,7 @@ from lodeflow.patterns import bitmaps, lattice, search
 from lodeflow.patterns import plain_sequence_kernel as plain
 from lodeflow.patterns import sequence_kernel as kernel
 from lodeflow.patterns.dataset import Vocabulary
-from lodeflow.patterns.search import Output, Request
+from lodeflow.patterns.search import Output, Quota
 from lodeflow.patterns.sequence_kernel import Extensions, Findings, Timeline, Wish
 
 SAMPLE = 16
@@ -42,9 +42,9 @@ class Matcher:
         self._joins = len(timeline.items) > len(self._moments) or self._has_window
         self._has_max_gap = not np.array_equal(timeline.past_max_gap[self._firsts], self._ends)
 
-    def mine(self, request: Request, max_size: int) -> Int32s:
+    def mine(self, quota: Quota, max_size: int) -> Int32s:
         """The trie of the frequent patterns."""
-        limits = self._limits(request.min_count, request.max_length, max_size)
+        limits = self._limits(quota.min_count, quota.max_length, max_size)
         first_items, mine_piece = self._miner(limits)
 
         def checked(piece: tuple[int, int], out: Output) -> int:
@@ -53,7 +53,7 @@ class Matcher:
             return written
 
         pieces, is_past = search.pieces_of(first_items), partial(self._is_past, limits)
-        return search.collect("sequences", checked, pieces, request, is_past=is_past)
+        return search.collect("sequences", checked, pieces, quota, is_past=is_past)
 
     def add_matches(self, links: lattice.Links, findings: Findings) -> None:
         """Add to `findings` the entities that contain each pattern of a trie."""

@@ -6,7 +6,8 @@ import numpy as np
 
 from lodeflow.arrays import Floats, Ints
 from lodeflow.compiling import lean
-from lodeflow.patterns.runs import across, runs_of
+from lodeflow.patterns.runs import runs_of
+from lodeflow.sharing import share
 
 MEASURES = (
     "support",
@@ -24,7 +25,7 @@ def rule_measures(counts: Ints | Floats, total: float) -> dict[str, Floats]:
     """From three rows: the numbers (or shares) of baskets with both sides, and with each side."""
     measures = np.empty((len(MEASURES), counts.shape[1]))
     runs = runs_of(counts.shape[1])
-    across(lambda rows: _measure(counts, total, rows.start, rows.stop, measures), runs)
+    share(lambda rows: _measure(counts, total, rows.start, rows.stop, measures), runs)
     return dict(zip(MEASURES, measures, strict=True))
 
 

@@ -50,7 +50,7 @@ def assess(
     q = significance.q_values(
         log_p,
         nodes[:, trie.DEPTH].take(splits[:, WHOLE]),
-        min(rules.itemsets.request.max_length, items),
+        min(rules.itemsets.quota.max_length, items),
         partial(_log_possible_rules, items, settings.max_consequent),
     )
     adjusted_lift, is_redundant = both / expected, _redundant(rules, data)
@@ -92,7 +92,7 @@ def _redundant(rules: Rules, data: Dataset[Baskets]) -> Bools:
         sides = [
             trie.lists_of(found.nodes, rules.splits[unknown, side]) for side in (WHOLE, LEFT, RIGHT)
         ]
-        smaller = subsets(Lists.joined(*sides[:RIGHT]).distinct(), most_dropped, found.request)
+        smaller = subsets(Lists.joined(*sides[:RIGHT]).distinct(), most_dropped, found.quota)
         nodes, places = counted_trie(data, found, *sides, *smaller)
         verdicts[unknown] = _judge(
             lattice.link(nodes), np.column_stack(places[:3]).astype(np.int32)

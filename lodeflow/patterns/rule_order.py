@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 from lodeflow.arrays import Bools, Floats, Int32s, Ints
 from lodeflow.compiling import lean
-from lodeflow.patterns.runs import across, runs_of
+from lodeflow.patterns.runs import runs_of
 from lodeflow.patterns.trie import COUNT, Table
+from lodeflow.sharing import share
 
 
 class Ordered(NamedTuple):
@@ -32,14 +33,14 @@ def by_lift(nodes: Int32s, splits: Int32s) -> Ordered:
     """Highest lift first, and otherwise as they come."""
     counts, inverse_lifts = np.ascontiguousarray(nodes[:, COUNT]), np.empty(len(splits))
     runs = runs_of(len(splits))
-    across(lambda rows: _inverse_lifts(counts, splits[rows], inverse_lifts[rows]), runs)
+    share(lambda rows: _inverse_lifts(counts, splits[rows], inverse_lifts[rows]), runs)
     found = Ordered(
         ascending(inverse_lifts),
         np.empty((3, len(splits)), np.int32),
         np.empty((3, len(splits)), np.int64),
         np.zeros(len(nodes), np.bool_),
     )
-    across(lambda rows: _arrange(counts, splits, rows.start, rows.stop, found), runs)
+    share(lambda rows: _arrange(counts, splits, rows.start, rows.stop, found), runs)
     return found
 
 

@@ -1,12 +1,11 @@
 """Association rules."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from lodeflow import threads
 from lodeflow.arrays import Bools, Int32s, Ints
 from lodeflow.config.mining import LARGEST_COUNT, RuleSettings, exact
 from lodeflow.patterns import baskets, itemsets, lattice, search, trie
@@ -17,8 +16,9 @@ from lodeflow.patterns.lists import Lists
 from lodeflow.patterns.measures import rule_measures
 from lodeflow.patterns.rule_order import by_lift, take_rows
 from lodeflow.patterns.runs import WORTH_A_THREAD
-from lodeflow.patterns.search import Request
+from lodeflow.patterns.search import Quota
 from lodeflow.patterns.selection import Patterns
+from lodeflow.sharing import share
 
 WHOLE, LEFT, RIGHT = 0, 1, 2
 RULES_IN_A_PIECE = 2000
@@ -38,8 +38,8 @@ def find_rules(data: Dataset[Baskets], settings: RuleSettings) -> Rules:
     least = lattice.Confidence(*exact(settings.min_confidence).as_integer_ratio())
     most_right = settings.max_consequent or LARGEST_COUNT
 
-    def attempt(request: Request) -> Rules:
-        found = itemsets.mine(data, settings, request, required)
+    def attempt(quota: Quota) -> Rules:
+        found = itemsets.mine(data, settings, quota, required)
         if not found.has_subsets:
             found = _with_sides(data, found, most_right)
         links, chosen = lattice.link(found.nodes), np.flatnonzero(found.chosen)
@@ -49,7 +49,7 @@ def find_rules(data: Dataset[Baskets], settings: RuleSettings) -> Rules:
                 links, chosen[slice(*piece)], least, most_right, links.work(), out
             ),
             search.pieces_of(len(chosen), RULES_IN_A_PIECE),
-            request,
+            quota,
         )
         return Rules(found, links, _with_wanted_sides(splits, found, settings))
 
@@ -66,7 +66,7 @@ def rule_columns(rules: Rules, population: int, more: pl.DataFrame | None = None
         offsets, cells = take_rows(table, splits[side])
         return nest(from_cells(cells, items), offsets)
 
-    each = threads.pool().map if len(order) >= WORTH_A_THREAD else map
+    each: Callable[..., Iterable[pl.Series]] = share if len(order) >= WORTH_A_THREAD else map
     return {
         **dict(zip(("antecedent", "consequent"), each(side_column, (LEFT, RIGHT)), strict=True)),
         "support_count": counts[WHOLE],
@@ -87,12 +87,12 @@ def counted_trie(
     return nodes, np.split(node_of_list, np.cumsum([len(group.lengths) for group in groups[:-1]]))
 
 
-def subsets(lists: Lists, most_dropped: int, request: Request) -> list[Lists]:
+def subsets(lists: Lists, most_dropped: int, quota: Quota) -> list[Lists]:
     """The subsets that lack one item, those that lack two, and so on."""
-    found, most = [lists], max(request.most, search.MOST_PATTERNS // 10)
+    found, most = [lists], max(quota.most, search.MOST_PATTERNS // 10)
     while len(found) <= most_dropped and len(found[-1].tokens):
         # Each is spelled out before equal ones merge, and 20 tokens take a pattern's memory.
-        request._replace(most=most).check(
+        quota._replace(most=most).check(
             int((found[-1].lengths ** 2).sum()) // 20, "subsets to count"
         )
         found.append(found[-1].without_one().distinct())
@@ -102,11 +102,11 @@ def subsets(lists: Lists, most_dropped: int, request: Request) -> list[Lists]:
 def _with_sides(data: Dataset[Baskets], found: Patterns, most_right: int) -> Patterns:
     """Add what may be a side of a rule to a trie that has only the rules' whole itemsets."""
     wholes = trie.as_lists(found.nodes, found.chosen)[0]
-    lefts = subsets(wholes, most_right, found.request)
+    lefts = subsets(wholes, most_right, found.quota)
     rights = [Lists.of_rows(np.arange(len(found.vocabulary.items), dtype=np.int32)[:, None])]
     if 1 < most_right < wholes.lengths.max(initial=0) - 1:
-        request = found.request._replace(max_length=most_right)
-        short = data.first().mine(found.vocabulary, len(found.vocabulary.items), request)
+        quota = found.quota._replace(max_length=most_right)
+        short = data.first().mine(found.vocabulary, len(found.vocabulary.items), quota)
         rights = [trie.as_lists(short, np.ones(len(short), np.bool_))[0]]
     nodes, (chosen, *_) = counted_trie(data, found, wholes, *lefts, *rights)
     return found._replace(nodes=nodes, chosen=trie.marked(nodes, chosen))

@@ -14,7 +14,8 @@ from lodeflow import progress, resources, threads
 from lodeflow.arrays import Bools, Int32s
 from lodeflow.config.mining import LARGEST_COUNT, MiningSettings
 from lodeflow.errors import BudgetError
-from lodeflow.patterns.runs import across, runs_of
+from lodeflow.patterns.runs import runs_of
+from lodeflow.sharing import share
 
 MOST_PATTERNS = 50_000_000
 BYTES_PER_PATTERN = 400  # a result row of 15 text items, with its trie node
@@ -42,8 +43,8 @@ class Output(NamedTuple):
 Kernel = Callable[[tuple[int, int], Output], int]  # it does the range (first, stop) of a search
 
 
-class Request(NamedTuple):
-    """The numbers of one attempt at mining."""
+class Quota(NamedTuple):
+    """What one attempt at mining looks for, and how much it may find."""
 
     min_count: int
     max_length: int
@@ -75,7 +76,7 @@ def halt_flag() -> Iterator[Bools]:
 
 
 def for_each(work: Callable[[Piece], object], pieces: Sequence[Piece]) -> None:
-    """Do all pieces side by side."""
+    """Unlike in `share`, the caller only waits, and so can raise a `halt_flag` at once."""
     for _ in threads.pool().map(work, pieces):
         pass
 
@@ -84,7 +85,7 @@ def collect(
     noun: str,
     kernel: Kernel,
     pieces: Sequence[tuple[int, int]],
-    request: Request,
+    quota: Quota,
     *,
     room: int | None = None,
     is_past: Callable[[int], bool] | None = None,
@@ -101,10 +102,10 @@ def collect(
 
     def work() -> None:
         # The system backs only the pages that get written, so kernels need no growing buffer.
-        rows = np.empty((room or request.most, 3), np.int32)
+        rows = np.empty((room or quota.most, 3), np.int32)
         while not halt[0] and (place := waiting.popleft()) is not None:
             if (written := kernel(pieces[place], Output(rows, halt))) < 0:
-                raise request.refusal(noun)
+                raise quota.refusal(noun)
             results[place], rows = rows[:written], rows[written:]
             found.append(int(np.count_nonzero(results[place][:, 2])) if room else written)
 
@@ -118,12 +119,12 @@ def collect(
             done, pending = wait(pending, 0.1, FIRST_EXCEPTION)
             for future in done:
                 future.result()
-            request.check(sum(found), noun)
+            quota.check(sum(found), noun)
             if pending and is_past and time.monotonic() > began + PATIENCE_SECONDS:
-                is_hopeless, is_past = is_past(HOPELESS * request.most), None
+                is_hopeless, is_past = is_past(HOPELESS * quota.most), None
                 if is_hopeless:
                     raise BudgetError(
-                        f"By a sample, there are far more than {request.most:,} {noun}."
+                        f"By a sample, there are far more than {quota.most:,} {noun}."
                     )
 
     joined = np.empty((sum(map(len, results.values())), 3), np.int32)
@@ -133,19 +134,19 @@ def collect(
         for place in np.flatnonzero((ends > rows.start) & (ends <= rows.stop)).tolist():
             joined[ends[place] - len(results[place]) : ends[place]] = results[place]
 
-    across(copy, runs_of(len(joined)))
+    share(copy, runs_of(len(joined)))
     return joined
 
 
 def solve(
     settings: MiningSettings,
     population: int,
-    attempt: Callable[[Request], Found],
+    attempt: Callable[[Quota], Found],
     counts_of: Callable[[Found], Int32s],
 ) -> Found:
     """Mine at the settings' threshold, or find it for `top_k`. A refusal says what would fit."""
     fits_in_memory = resources.whole_budget() // BYTES_PER_PATTERN
-    request = Request(
+    quota = Quota(
         settings.least_count(population),
         settings.max_length or LARGEST_COUNT,
         settings.max_patterns or min(MOST_PATTERNS, fits_in_memory),
@@ -155,14 +156,14 @@ def solve(
             least = _threshold_for(
                 settings.top_k,
                 population,
-                lambda count: counts_of(attempt(request._replace(min_count=count))),
+                lambda count: counts_of(attempt(quota._replace(min_count=count))),
             )
-            request = request._replace(min_count=least)
-        return attempt(request)
+            quota = quota._replace(min_count=least)
+        return attempt(quota)
     except BudgetError as error:
         refusal = str(error)
-    advice = _advice(settings, population, request, attempt)
-    if request.most == fits_in_memory:
+    advice = _advice(settings, population, quota, attempt)
+    if quota.most == fits_in_memory:
         advice += " A higher memory_limit would hold more."
     raise BudgetError(f"{refusal} {advice}")
 
@@ -192,13 +193,13 @@ def _threshold_for(top_k: int, population: int, counts_at: Callable[[int], Int32
 def _advice(
     settings: MiningSettings,
     population: int,
-    request: Request,
-    attempt: Callable[[Request], object],
+    quota: Quota,
+    attempt: Callable[[Quota], object],
 ) -> str:
     """Try shorter patterns and higher thresholds for a moment, and name those that worked."""
 
     def last_that_fits(field: str, values: Sequence[int]) -> int | None:
-        trial = request._replace(deadline=time.monotonic() + ADVICE_SECONDS)
+        trial = quota._replace(deadline=time.monotonic() + ADVICE_SECONDS)
         fitting = None
         for value in values:
             try:
@@ -211,10 +212,10 @@ def _advice(
     if settings.top_k:
         return "So many are tied. Lower top_k, or set max_length."
     options = []
-    lengths = range(max(2, settings.min_length), min(request.max_length, 30))
+    lengths = range(max(2, settings.min_length), min(quota.max_length, 30))
     if length := last_that_fits("max_length", lengths):
         options.append(f"max_length={length}")
-    doublings = [more for n in range(31, 0, -1) if (more := request.min_count << n) <= population]
+    doublings = [more for n in range(31, 0, -1) if (more := quota.min_count << n) <= population]
     if count := last_that_fits("min_count", doublings):
         share = f" (min_support={count / population:.3g})" * (settings.min_support is not None)
         options.append(f"min_count={count}{share}")

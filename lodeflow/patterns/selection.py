@@ -9,7 +9,7 @@ from lodeflow.config.mining import LARGEST_COUNT, MiningSettings
 from lodeflow.patterns import lattice, trie
 from lodeflow.patterns.dataset import Vocabulary
 from lodeflow.patterns.levelwise import Level
-from lodeflow.patterns.search import Request
+from lodeflow.patterns.search import Quota
 
 
 class Patterns(NamedTuple):
@@ -18,7 +18,7 @@ class Patterns(NamedTuple):
     nodes: Int32s
     chosen: Bools
     vocabulary: Vocabulary
-    request: Request
+    quota: Quota
     levels: list[Level]  # of the level-wise method
     has_subsets: bool = True  # every subset of a result is there, with its count
 
@@ -35,7 +35,7 @@ def choose(
     nodes: Int32s,
     vocabulary: Vocabulary,
     settings: MiningSettings,
-    request: Request,
+    quota: Quota,
     *,
     has_all: bool,
 ) -> Bools:
@@ -43,7 +43,7 @@ def choose(
     depths = nodes[:, trie.DEPTH]
     chosen = np.ones(len(nodes), np.bool_) if has_all else nodes[:, trie.COUNT] > 0
     if settings.min_length > 1 or settings.target != "all":
-        chosen &= (depths >= settings.min_length) & (depths <= request.max_length)
+        chosen &= (depths >= settings.min_length) & (depths <= quota.max_length)
     if settings.require_items:
         chosen &= trie.count_tokens(nodes, np.tile(vocabulary.marks(settings.require_items), 2)) > 0
     if has_all and settings.target != "all":

@@ -60,7 +60,7 @@ def beside_chance(
     q = significance.q_values(
         log_p,
         np.maximum(nodes[:, trie.DEPTH], 2),
-        max(found.request.max_length, 2),
+        max(found.quota.max_length, 2),
         lambda length: length * math.log(max(items, 1)) + (length - 2) * math.log(2),
     )
     is_repurchase = _repeats(nodes, items)

@@ -17,7 +17,7 @@ from lodeflow.patterns.gsp import gsp
 from lodeflow.patterns.histories import Histories
 from lodeflow.patterns.levelwise import Level
 from lodeflow.patterns.matcher import Matcher
-from lodeflow.patterns.search import Request
+from lodeflow.patterns.search import Quota
 from lodeflow.patterns.selection import Patterns, choose, with_one_more
 
 
@@ -29,9 +29,9 @@ def find_sequences(
     """`counts_of` gives the counts of the results of which `top_k` are wanted."""
     max_size = settings.max_size or LARGEST_COUNT
 
-    def attempt(request: Request) -> Patterns:
-        vocabulary = data.vocabulary(request.min_count, settings.ban_items)
-        longer = request._replace(max_length=with_one_more(request.max_length, settings))
+    def attempt(quota: Quota) -> Patterns:
+        vocabulary = data.vocabulary(quota.min_count, settings.ban_items)
+        longer = quota._replace(max_length=with_one_more(quota.max_length, settings))
         larger = with_one_more(max_size, settings)
         levels: list[Level] = []
         if histories := data.in_memory(settings):
@@ -40,11 +40,11 @@ def find_sequences(
             nodes, levels = gsp(
                 data, vocabulary, longer, larger, has_max_gap=settings.max_gap is not None
             )
-        chosen = choose(nodes, vocabulary, settings, request, has_all=True)
+        chosen = choose(nodes, vocabulary, settings, quota, has_all=True)
         if settings.min_size > 1 or larger > max_size:
             sizes = element_counts(nodes, len(vocabulary.items))
             chosen &= (sizes >= settings.min_size) & (sizes <= max_size)
-        return Patterns(nodes, chosen, vocabulary, request, levels)
+        return Patterns(nodes, chosen, vocabulary, quota, levels)
 
     return search.solve(settings, data.population, attempt, counts_of)
 

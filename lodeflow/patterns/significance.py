@@ -7,7 +7,8 @@ import numpy as np
 
 from lodeflow.arrays import Floats, Int32s, Ints
 from lodeflow.compiling import allocating, empty, lean
-from lodeflow.patterns.runs import across, runs_of
+from lodeflow.patterns.runs import runs_of
+from lodeflow.sharing import share
 
 SIGNIFICANT = 0.05  # the share of false findings that the best_ views accept
 
@@ -20,7 +21,7 @@ def log_binomial_tails(successes: Ints, trials: Ints, chances: Floats) -> Floats
         _log_tails(successes[rows], trials[rows], chances[rows], log_factorials, tails[rows])
 
     log_factorials = _log_factorials(int(trials.max(initial=0)))
-    across(fill, runs_of(len(tails)))
+    share(fill, runs_of(len(tails)))
     return tails
 
 

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from lodeflow.arrays import Words
 from lodeflow.compiling import lean
-from lodeflow.patterns.runs import across, runs_of
+from lodeflow.patterns.runs import runs_of
+from lodeflow.sharing import share
 
 Codes = NDArray[np.uint32]
 
@@ -38,7 +39,7 @@ def spelled(lists: pa.Array, texts: pl.Series) -> pa.Array:
 
     codes = lists.to_numpy()
     runs = runs_of(len(codes))
-    bounds = np.cumsum([0, *across(lambda rows: _size(codes[rows], lexicon.sizes), runs)])
+    bounds = np.cumsum([0, *share(lambda rows: _size(codes[rows], lexicon.sizes), runs)])
     # Narrow offsets are less to write, and mostly they are more than the letters.
     kind, width = (pa.string(), np.int32) if bounds[-1] < 2**31 else (pa.large_string(), np.int64)
     offsets, letters = np.zeros(len(codes) + 1, width), np.empty(bounds[-1] + 16, np.uint8)
@@ -48,7 +49,7 @@ def spelled(lists: pa.Array, texts: pl.Series) -> pa.Array:
             codes[rows], lexicon, first, limit, Page(offsets[1:][rows], letters, _words_of(letters))
         )
 
-    across(fill, runs, bounds, bounds[1:])
+    share(fill, runs, bounds[:-1], bounds[1:])
     return pa.Array.from_buffers(kind, len(codes), [None, *map(pa.py_buffer, (offsets, letters))])
 
 

@@ -13,7 +13,8 @@ from lodeflow.arrays import Bools, Int32s, Ints
 from lodeflow.compiling import allocating, empty, lean, zeros
 from lodeflow.patterns.cells import Columns
 from lodeflow.patterns.lists import Lists
-from lodeflow.patterns.runs import across, runs_of
+from lodeflow.patterns.runs import runs_of
+from lodeflow.sharing import share
 
 DEPTH, TOKEN, COUNT = 0, 1, 2
 ROWS, CELLS = 0, 1
@@ -45,7 +46,7 @@ def tabulate(nodes: Int32s, chosen: Bools, spelling: Spelling) -> Table:
     # Every run has a counter per count, which would outweigh a small trie.
     runs = runs_of(size) if size > highest else [slice(0, size)][:size]
     needs = np.zeros((len(runs), highest + 1, 2), np.int64)
-    depths = across(lambda run, need: _measure(nodes[run], chosen[run], need), runs, needs)
+    depths = share(lambda run, need: _measure(nodes[run], chosen[run], need), runs, needs)
     deepest = max(depths, default=0)
     in_table_order = needs.transpose(1, 0, 2)[::-1]
     ends = in_table_order.reshape(-1, 2).cumsum(axis=0).reshape(in_table_order.shape)
@@ -68,11 +69,11 @@ def tabulate(nodes: Int32s, chosen: Bools, spelling: Spelling) -> Table:
         work = cursor, paths, np.empty(deepest, np.int64)
         _fill(nodes, chosen, (run.start, run.stop), work, spelling, table)
 
-    across(fill, runs, cursors)
+    share(fill, runs, cursors)
     # These two are cheaper to write in order afterwards than to scatter with the rest.
     count_ends = np.cumsum(needs[..., ROWS].sum(axis=0)[::-1])
     columns = table.offsets, table.counts, table.lengths
-    across(lambda run: _describe(count_ends, *columns, (run.start, run.stop)), runs_of(rows))
+    share(lambda run: _describe(count_ends, *columns, (run.start, run.stop)), runs_of(rows))
     return table
 
 

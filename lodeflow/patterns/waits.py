@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lodeflow import progress, resources, threads
+from lodeflow import progress, resources
 from lodeflow.arrays import Bools, Floats, Int32s, Ints
 from lodeflow.compiling import allocating, empty, zeros
 from lodeflow.config.mining import LARGEST_COUNT
@@ -18,6 +18,7 @@ from lodeflow.patterns.matcher import Matcher
 from lodeflow.patterns.selection import Patterns
 from lodeflow.patterns.sequence_kernel import Findings
 from lodeflow.patterns.tools import sort
+from lodeflow.sharing import share
 
 BYTES_PER_BAR = 200  # of a histogram, in the partitions' and in their sum
 WAITS_AT_ONCE = 4_000_000  # more would take memory, and save no time
@@ -86,11 +87,11 @@ def _timed(matcher: Matcher, nodes: Int32s, timed: Bools, most: Int32s, pace: _P
     findings = Findings(np.zeros(len(cursors), np.int32), cursors, np.empty(ends[-1], np.int64))
     matcher.add_matches(lattice.link(nodes[kept]), findings)
     spans = np.column_stack([np.flatnonzero(timed), starts, cursors[timed[kept]]])
-    pieces = threads.pool().map(
+    pieces = share(
         lambda piece: _bars_of(findings.waits, spans[slice(*piece)], pace),
         search.pieces_of(len(spans)),
     )
-    return np.concatenate(list(pieces))
+    return np.concatenate(pieces)
 
 
 def _bars_of(waits: Ints, spans: Ints, pace: _Pace) -> Ints:

@@ -12,6 +12,7 @@ from lodeflow import progress, resources, threads
 from lodeflow.config.nets import ImageSettings
 from lodeflow.nn.pixels import Pixels, fitted
 from lodeflow.nn.rows import Rows
+from lodeflow.sharing import share
 from lodeflow.store.version import Version
 
 SHARE_OF_BUDGET = 0.25  # a larger array lies on disk
@@ -73,9 +74,7 @@ def _all_fitted(images: list[Pixels], shape: tuple[int, ...]) -> Pixels:
     def fit(bounds: tuple[int, int]) -> list[Pixels]:
         return [fitted(image, shape) for image in images[slice(*bounds)]]
 
-    return np.stack(
-        [i for some in threads.pool().map(fit, threads.split(len(images))) for i in some]
-    )
+    return np.stack([i for some in share(fit, threads.split(len(images))) for i in some])
 
 
 def _blank(shape: tuple[int, ...]) -> Pixels:

@@ -15,7 +15,7 @@ from scipy import stats
 
 import lodeflow as lf
 from lodeflow.patterns import gsp, search, significance
-from lodeflow.patterns.search import Request
+from lodeflow.patterns.search import Quota
 from tests.naive import patterns as naive
 from tests.patterns.test_selection import gaps
 from tests.patterns.test_sequences import some_events
@@ -152,7 +152,7 @@ def test_the_join_of_gsp():
         ]
 
     frequent = np.array([row((1, 2), (3,)), row((2,), (3, 4)), row((2,), (3,), (5,))], np.int32)
-    joined = gsp.join(frequent, 10, Request(1, 9, 100)).tolist()
+    joined = gsp.join(frequent, 10, Quota(1, 9, 100)).tolist()
     assert joined == [row((1, 2), (3, 4)), row((1, 2), (3,), (5,))]
 
 
