@@ -1,29 +1,25 @@
 """`lodeflow train` and `lodeflow score`: the pipeline's steps on one file, with no project."""
 
 import shlex
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 from lodeflow.cli import model_folder
-from lodeflow.cli.console import err, plain, showing_progress, tell
-from lodeflow.cli.starter import as_yaml, columns_of
+from lodeflow.cli.arguments import Given
+from lodeflow.cli.console import err, plain, tell
+from lodeflow.cli.reading import kind_of_rows, read_aloud
 from lodeflow.cli.summary import print_summary
 from lodeflow.config.kinds import STEP_KINDS
 from lodeflow.config.steps import Node, Step
 from lodeflow.errors import ConfigError, InputError
-from lodeflow.one_off import Loaded, guess_kind, loaded
+from lodeflow.one_off import Loaded, guess_kind
 from lodeflow.steps.job import Job
 from lodeflow.store.result import Result
 from lodeflow.store.store import Store
 from lodeflow.store.version import Version
 
-Given = dict[str, Any]
 KINDS = ("table", "transactions", "images")
-SALES_ROLES = {"basket", "item", "customer"}
 AT_A_GLANCE = (
     "roc_auc",
     "average_precision",
@@ -52,13 +48,16 @@ def train_file(
     """Save the model, tell what was read and found, and return one of its tables."""
     folder = model_folder.choose(save, path)
     may_be_sales = step.get("target", "churn") == "churn"
-    kind = kind or ("transactions" if churn else _kind(path, columns, reading, may_be_sales))
+    kind = kind or (
+        "transactions" if churn else kind_of_rows(path, columns, reading, may_be_sales=may_be_sales)
+    )
     if kind == "table" and "time" in columns:
         step = {"split": columns.pop("time")} | step
     family = str(family or ("cnn" if kind == "images" else "svm"))
     kinds = ["embeddings", family] if kind == "images" and family != "cnn" else [family]
     *before, trainer = _steps(kinds, step, path)
-    with _reading(path, kind, columns, reading) as file:
+    _require_known(kind)
+    with read_aloud(path, kind, columns, reading) as file:
         if kind == "transactions":
             from lodeflow.steps.suiting import churn_days
 
@@ -89,7 +88,7 @@ def score_file(
     kind = kind or (
         "images"
         if was in ("images", "embeddings") and guess_kind(path, reading) == "images"
-        else _kind(path, columns, reading, was == "features")
+        else kind_of_rows(path, columns, reading, may_be_sales=was == "features")
     )
     if (kind == "images") != (was == "images") and was != "embeddings":
         raise InputError(f'{path} is of kind {kind}, and "{model}" was trained on {was}.')
@@ -99,7 +98,8 @@ def score_file(
             k: v for k, v in made_from.items() if k not in ("label", "as_of") and v is not None
         }
         before = [STEP_KINDS[was].checked(input=path, **settings)]
-    with _reading(path, kind, columns, reading) as file:
+    _require_known(kind)
+    with read_aloud(path, kind, columns, reading) as file:
         node, rows = _made_ready(file, before)
         if node.kind == "transactions":
             raise InputError(f'{path} holds sales, and "{model}" was trained on a table.')
@@ -115,17 +115,6 @@ def at_a_glance(metrics: pl.DataFrame) -> pl.DataFrame:
     return tested.pivot("metric", index="model", values="value")
 
 
-def _kind(path: str, columns: Given, reading: Given, may_be_sales: bool) -> str:
-    if "entity" in columns:
-        return "table"
-    if SALES_ROLES & set(columns):
-        return "transactions"
-    guessed = guess_kind(path, reading)
-    if guessed == "images" or (guessed == "transactions" and may_be_sales):
-        return guessed
-    return "table"
-
-
 def _steps(kinds: list[str], settings: Given, path: str) -> list[Step]:
     """Each takes the settings that it knows. They are checked before the file is read."""
     classes = [STEP_KINDS[kind] for kind in kinds]
@@ -137,19 +126,11 @@ def _steps(kinds: list[str], settings: Given, path: str) -> list[Step]:
     ]
 
 
-@contextmanager
-def _reading(path: str, kind: str, columns: Given, reading: Given) -> Iterator[Loaded]:
+def _require_known(kind: str) -> None:
     if kind not in KINDS:
         raise ConfigError(
             f"A model needs a file of kind table, transactions or images, not {kind}."
         )
-    with showing_progress() as display:
-        display.begin(path)
-        with loaded(path, kind, columns, reading) as file:
-            print_summary(err, plain(kind, "bold"), file.version.manifest.summary)
-            if set(file.source.roles) - set(columns):
-                tell(f"  Columns: {as_yaml(columns_of(file.source))}", "dim")
-            yield file
 
 
 def _made_ready(file: Loaded, steps: list[Step]) -> tuple[Node, Version]:

@@ -2,18 +2,18 @@
 
 import json
 from contextlib import suppress
-from typing import Any
 
 import polars as pl
 
-from lodeflow.cli.console import err, plain, showing_progress, tell
+from lodeflow.cli.arguments import Given
+from lodeflow.cli.console import err, plain, tell
 from lodeflow.cli.output import print_table
-from lodeflow.cli.starter import as_yaml, columns_of
+from lodeflow.cli.reading import read_aloud
+from lodeflow.cli.starter import as_yaml
 from lodeflow.cli.summary import print_summary
 from lodeflow.config.kinds import STEP_KINDS
 from lodeflow.config.mining_steps import MiningStep, SequencesStep
 from lodeflow.errors import ConfigError, suggest
-from lodeflow.one_off import loaded
 from lodeflow.project import Project
 from lodeflow.steps import sequences, suiting
 from lodeflow.steps.job import Job
@@ -36,9 +36,9 @@ def mine_file(
     *,
     explain: bool,
     best: bool,
-    step: dict[str, Any],
-    columns: dict[str, Any],
-    reading: dict[str, Any],
+    step: Given,
+    columns: Given,
+    reading: Given,
 ) -> pl.DataFrame:
     """Return one of the step's tables, and tell what was read and found."""
     step_class = STEP_KINDS[step_kind]
@@ -50,27 +50,16 @@ def mine_file(
         kind=step_kind, input=path, **step, **{"top_k": 1} if needs_suiting else {}
     )
     assert isinstance(checked, MiningStep)
-    with showing_progress() as display:
-        display.begin(path)
-        with loaded(path, kind, columns, reading) as (source, version, delivery):
-            if source.kind not in checked.accepts["input"]:
-                raise ConfigError(
-                    f"{path} looks like a file of kind {source.kind}. {HINTS[step_kind]}"
-                )
-            if problems := [
-                *checked.problems({"input": source}),
-                *delivery.scope_problems(checked),
-            ]:
-                raise ConfigError(*problems)
-            roles = columns_of(source)
-            print_summary(err, plain(source.kind, "bold"), version.manifest.summary)
-            if set(roles) - set(columns):
-                tell(f"  Columns: {as_yaml(roles)}", "dim")
-            if needs_suiting:
-                step = SUIT[step_kind](version, step)
-                tell(f"  No threshold was given, so: {as_yaml(step)}", "dim")
-                checked = step_class.checked(kind=step_kind, input=path, **step)
-            result = Job(step_kind, checked, {"input": version}).run()
+    with read_aloud(path, kind, columns, reading) as (source, version, delivery):
+        if source.kind not in checked.accepts["input"]:
+            raise ConfigError(f"{path} looks like a file of kind {source.kind}. {HINTS[step_kind]}")
+        if problems := [*checked.problems({"input": source}), *delivery.scope_problems(checked)]:
+            raise ConfigError(*problems)
+        if needs_suiting:
+            step = SUIT[step_kind](version, step)
+            tell(f"  No threshold was given, so: {as_yaml(step)}", "dim")
+            checked = step_class.checked(kind=step_kind, input=path, **step)
+        result = Job(step_kind, checked, {"input": version}).run()
     print_summary(err, plain(step_kind, "bold"), result.summary)
     found, levels = result.tables[table], result.tables["levels"]
     assert isinstance(found, pl.DataFrame)

@@ -19,7 +19,7 @@ SPARE_CELLS = 16  # keep two threads' sums out of one cache line
 LARGEST_SKETCH = 1e28  # of the sum of squares, which must stay far inside float32
 
 
-class Partition(NamedTuple):
+class Solution(NamedTuple):
     labels: Ints
     centres: Floats
     sse: float
@@ -53,11 +53,11 @@ class Lloyd:
     def seeds(self, k: int, random: np.random.RandomState) -> Floats:
         return self.data.points[choose_seeds(self.data.sketch, self.data.weights, k, random)]
 
-    def best(self, starts: Iterable[Floats], max_iter: int = 300, tol: float = 1e-4) -> Partition:
+    def best(self, starts: Iterable[Floats], max_iter: int = 300, tol: float = 1e-4) -> Solution:
         runs = (self.run(start, max_iter, tol) for start in starts)
-        return min(runs, key=lambda partition: partition.sse)
+        return min(runs, key=lambda solution: solution.sse)
 
-    def run(self, start: Floats, max_iter: int, tol: float) -> Partition:
+    def run(self, start: Floats, max_iter: int, tol: float) -> Solution:
         """Iterate until no point changes, or the centres move less than `tol` of the variance."""
         data, (count, width), k = self.data, self.data.points.shape, len(start)
         state = kernel.State(
@@ -87,7 +87,7 @@ class Lloyd:
                 break
         share(partial(kernel.measure, data, state), self._firsts, self._stops)
         sse = float(np.einsum("i,i", state.expiry, data.weights))
-        return Partition(state.labels, state.centres + data.origin, sse, iterations)
+        return Solution(state.labels, state.centres + data.origin, sse, iterations)
 
     def _fill_empty_clusters(self, state: kernel.State, totals: Floats) -> None:
         """Give each the point that lies farthest from its centre."""
@@ -111,7 +111,7 @@ def sample_rows(count: int, most: int, seed: int) -> Ints:
     return np.sort(np.random.default_rng(seed).choice(count, min(count, most), replace=False))
 
 
-def kmeans(points: Floats, k: int, restarts: int, seed: int) -> Partition:
+def kmeans(points: Floats, k: int, restarts: int, seed: int) -> Solution:
     """Of many points, the restarts are on a sample, and the best then goes on with them all."""
     lloyd, random = Lloyd(points), np.random.RandomState(seed)
     most = max(ROWS_TO_RESTART_ON, ROWS_A_CENTRE * k)
@@ -122,5 +122,5 @@ def kmeans(points: Floats, k: int, restarts: int, seed: int) -> Partition:
     return lloyd.best([kmeans(sample, k, restarts, seed).centres, lloyd.seeds(k, random)])
 
 
-def nearest_centre(points: Floats, centres: Floats, weights: Floats | None = None) -> Partition:
+def nearest_centre(points: Floats, centres: Floats, weights: Floats | None = None) -> Solution:
     return Lloyd(points, weights).run(centres, max_iter=0, tol=0)

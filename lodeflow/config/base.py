@@ -13,6 +13,7 @@ from pydantic import (
     AfterValidator,
     BaseModel,
     ConfigDict,
+    Field,
     PlainSerializer,
     PlainValidator,
     ValidationError,
@@ -70,6 +71,7 @@ def _known_zone(zone: str) -> str:
     return zone
 
 
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Zone = Annotated[str, AfterValidator(_known_zone)]
 Duration = Annotated[
     timedelta, PlainValidator(parse_duration), PlainSerializer(write_duration, Any)

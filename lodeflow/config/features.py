@@ -8,7 +8,7 @@ from typing import ClassVar, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from lodeflow.config.base import Settings
+from lodeflow.config.base import Seed, Settings
 from lodeflow.config.sources import Names
 from lodeflow.config.steps import Node, Period, Step
 from lodeflow.errors import suggest
@@ -83,7 +83,7 @@ class FeatureReader(Step):
 
     features: Names = ()
     """The columns to use."""
-    seed: int = Field(0, ge=0, lt=2**32)
+    seed: Seed = 0
     """The seed of everything random."""
 
     def problems(self, inputs: Mapping[str, Node]) -> Iterator[str]:

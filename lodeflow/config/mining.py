@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from lodeflow.config.base import Gap, Settings
+from lodeflow.config.base import Gap, Seed, Settings
 
 DEFAULT_MIN_CONFIDENCE = 0.5
 DEFAULT_MAX_CONSEQUENT = 1
@@ -112,7 +112,7 @@ class SequenceSettings(MiningSettings, Timing, Strength):
     """Most elements in a pattern."""
     shuffles: int = Field(5, ge=1, le=1000)
     """How often each entity's order is shuffled, to see what chance gives."""
-    seed: int = Field(0, ge=0, lt=2**32)
+    seed: Seed = 0
     """The seed of those shuffles."""
 
     @model_validator(mode="after")

@@ -6,7 +6,7 @@ from typing import ClassVar, Literal
 
 from pydantic import Field, ValidatorFunctionWrapHandler, field_serializer, field_validator
 
-from lodeflow.config.base import Settings
+from lodeflow.config.base import Seed, Settings
 from lodeflow.config.features import (
     FEATURES,
     SHARE,
@@ -57,7 +57,7 @@ class ModelSettings(Settings):
     """A column of times, or of the words train, validation and test; or hash. auto seeks one."""
     threshold: float | None = Field(None, gt=0, lt=1)
     """The score from which to predict the positive class. By default validation rows choose it."""
-    seed: int = Field(0, ge=0, lt=2**32)
+    seed: Seed = 0
     """The seed of everything random. The split does not depend on it."""
 
     @field_validator("positive", mode="wrap")

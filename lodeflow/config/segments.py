@@ -5,7 +5,7 @@ from typing import ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from lodeflow.config.base import Settings
+from lodeflow.config.base import Seed, Settings
 from lodeflow.config.features import TABLE_KINDS, FeatureReader, unlabelled
 from lodeflow.config.sources import Names
 from lodeflow.config.steps import AutoCount, AutoNumber, Node
@@ -46,7 +46,7 @@ class SegmentSettings(Settings):
     """The points within `eps` that make a core point."""
     components: int | None = Field(None, ge=1)
     """Reduce the prepared columns to this many, by SVD."""
-    seed: int = Field(0, ge=0, lt=2**32)
+    seed: Seed = 0
     """The seed of everything random."""
 
     @model_validator(mode="after")

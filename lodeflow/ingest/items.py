@@ -12,7 +12,7 @@ from lodeflow.ingest.grid import Grid
 from lodeflow.ingest.readers import read_table
 from lodeflow.ingest.staging import stored_name
 from lodeflow.ingest.text import File
-from lodeflow.store.database import Database, identifier, parquet_scan, script
+from lodeflow.store.database import Database, identifier, parquet_scan, script, term
 
 NO_PRODUCTS = "CREATE TABLE products (key VARCHAR, label VARCHAR, hierarchy VARCHAR[])"
 
@@ -43,7 +43,7 @@ def spellings_table(
     query = script(
         "staging/spellings",
         lines=scan,
-        is_purchase="coalesce(quantity > 0, true)" if "quantity" in source.roles else "true",
+        is_purchase=term("is_purchase") if "quantity" in source.roles else "true",
     )
     parameters = {"case_sensitive": source.case_sensitive, "excluded": list(source.exclude_items)}
     table = database.frame(query, parameters)

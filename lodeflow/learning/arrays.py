@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from lodeflow.arrays import Floats
 
 Keys = NDArray[np.uint64]
-Points = NDArray[np.float32]
+Prepared = NDArray[np.float32]  # rows as a model reads them
 Truth = NDArray[Any]  # the index of each row's class, or its value
 # Gives a probability per row and class or, in regression, a value per row.
-Predict = Callable[[Points], Floats]
+Predict = Callable[[Prepared], Floats]

@@ -11,7 +11,7 @@ import numpy as np
 
 from lodeflow import importing, threads
 from lodeflow.arrays import Floats, Ints
-from lodeflow.learning.arrays import Points, Predict, Truth
+from lodeflow.learning.arrays import Predict, Prepared, Truth
 from lodeflow.learning.odds import expit, fit_logistic, softmax
 from lodeflow.learning.target import Target
 
@@ -33,7 +33,7 @@ def rows_to_fit(columns: int, target: Target) -> int:
     return int(np.clip(WORK / columns / max(len(target.classes), 1), *ROWS))
 
 
-def linear_models(points: Points, truth: Truth, target: Target) -> dict[str, Predict]:
+def linear_models(points: Prepared, truth: Truth, target: Target) -> dict[str, Predict]:
     values = points.astype(float)
     if target.task == "regression":
         slopes, offset = _ridge(values, truth)
@@ -42,7 +42,7 @@ def linear_models(points: Points, truth: Truth, target: Target) -> dict[str, Pre
     if not 1 < len(classes) < len(truth):
         return {}
 
-    def predict(slopes: Floats, offsets: Floats, points: Points) -> Floats:
+    def predict(slopes: Floats, offsets: Floats, points: Prepared) -> Floats:
         outputs = np.zeros((len(points), len(target.classes)))
         outputs[:, classes] = softmax(points @ slopes + offsets)
         return outputs

@@ -9,7 +9,7 @@ import polars as pl
 from lodeflow import importing, progress
 from lodeflow.arrays import Floats
 from lodeflow.learning import splitting
-from lodeflow.learning.arrays import Points, Predict, Truth
+from lodeflow.learning.arrays import Predict, Prepared, Truth
 from lodeflow.learning.metrics import LEAST_PROBABILITY, METRICS, Answers, Metric
 
 Blocks = Mapping[str, slice]  # where each of a table's columns lies among the prepared ones
@@ -24,7 +24,7 @@ LEAST_LEAVES = 32
 
 
 def permutation_importance(
-    predict: Predict, points: Points, answers: Answers, blocks: Blocks, metric: Metric
+    predict: Predict, points: Prepared, answers: Answers, blocks: Blocks, metric: Metric
 ) -> pl.DataFrame:
     """How much worse the metric gets when a column is shuffled, the most important first.
 
@@ -50,7 +50,7 @@ def permutation_importance(
     return table.sort("importance", descending=True, maintain_order=True)
 
 
-def _most_moving(predict: Predict, points: Points, blocks: Blocks) -> Blocks:
+def _most_moving(predict: Predict, points: Prepared, blocks: Blocks) -> Blocks:
     """A few rows show which columns move the outputs, though not whether for the better."""
     outputs, others = predict(points), np.roll(points, 1, axis=0)
     moves = {
@@ -61,7 +61,7 @@ def _most_moving(predict: Predict, points: Points, blocks: Blocks) -> Blocks:
     return {name: block for name, block in blocks.items() if name in kept}
 
 
-def giveaways(points: Points, truth: Truth, blocks: Blocks) -> list[str]:
+def giveaways(points: Prepared, truth: Truth, blocks: Blocks) -> list[str]:
     """The columns from which alone a small tree gets nearly every unseen row right."""
     rows, _ = splitting.sample(truth, GIVEAWAY_ROWS)
     points, truth = points[rows], truth[rows]
@@ -72,7 +72,7 @@ def giveaways(points: Points, truth: Truth, blocks: Blocks) -> list[str]:
     ]
 
 
-def _sorts_truth(points: Points, truth: Truth) -> bool:
+def _sorts_truth(points: Prepared, truth: Truth) -> bool:
     """Whether nearly every row, in this order, lies beside its like. A giveaway does that."""
     truth = truth[np.lexsort(points.T)]
     if truth.dtype.kind == "f":
@@ -84,7 +84,7 @@ def _sorts_truth(points: Points, truth: Truth) -> bool:
     return bool(found.any() and np.mean(found[sizes > 1] / sizes[sizes > 1]) >= SUSPECT)
 
 
-def _tree_is_right(points: Points, truth: Truth) -> bool:
+def _tree_is_right(points: Prepared, truth: Truth) -> bool:
     with importing.alone:
         from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
@@ -101,7 +101,7 @@ def _tree_is_right(points: Points, truth: Truth) -> bool:
 
 
 def contributions(
-    predict: Predict, points: Points, answers: Answers, blocks: Blocks, typical: Floats
+    predict: Predict, points: Prepared, answers: Answers, blocks: Blocks, typical: Floats
 ) -> Floats:
     """For each row and column, how far its prediction would weaken if the column were typical.
 
@@ -125,7 +125,7 @@ def contributions(
 
 
 def _outputs_with(
-    predict: Predict, points: Points, outputs: Floats, block: slice, values: Points | Floats
+    predict: Predict, points: Prepared, outputs: Floats, block: slice, values: Prepared | Floats
 ) -> Floats:
     """The outputs with other values in one block. Only the rows that change are predicted anew."""
     values = np.broadcast_to(values.astype(np.float32), points[:, block].shape)

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from lodeflow.arrays import Bools, Floats, Ints
 from lodeflow.errors import InputError, TooLittleDataError
-from lodeflow.learning.arrays import Points
+from lodeflow.learning.arrays import Prepared
 from lodeflow.learning.columns import (
     as_floats,
     as_levels,
@@ -203,7 +203,7 @@ class Preparation(BaseModel):
             points = np.einsum("rc,ac->ra", points - self.centre, self.axes)
         return np.ascontiguousarray(points)
 
-    def points(self, table: pl.DataFrame) -> Points:
+    def points(self, table: pl.DataFrame) -> Prepared:
         """As `transform`, in single precision, and without ever holding all of it in double."""
         points = np.empty((len(table), self.width), np.float32)
         rows = max(CELLS_AT_ONCE // self.width, 10_000)

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import polars as pl
 
 from lodeflow.plots import style
-from lodeflow.plots.style import Figure, Part, text, tips
+from lodeflow.plots.style import Figure, Spec, text, tips
 from lodeflow.wording import percent
 
 VERDICTS = ((True, "Best rules", style.ACCENT), (False, "Other rules", style.FAINT))
 VERSIONS, VERSION_TICKS = 24, 12  # in a history
 
 
-def bars(name: str, values: Sequence[float | None], colour: object, labels: Sequence[str]) -> Part:
+def bars(name: str, values: Sequence[float | None], colour: object, labels: Sequence[str]) -> Spec:
     """A bar for each of `style.named_rows`, with its label at the end."""
     return {
         "type": "bar",
@@ -30,7 +30,7 @@ def bars(name: str, values: Sequence[float | None], colour: object, labels: Sequ
     }
 
 
-def room_for_labels(traces: Sequence[Part]) -> Part:
+def room_for_labels(traces: Sequence[Spec]) -> Spec:
     """The x axis of `bars`, whose labels say all that it would."""
     values = [0, *(value for trace in traces for value in trace["x"] if value is not None)]
     spare = 0.14 * (max(values) - min(values)) or 1
@@ -64,7 +64,7 @@ def beside_chance(
 
 
 def over_versions(
-    title: str, caption: str, rows: pl.DataFrame, lines: Sequence[tuple[str, str, str]], axis: Part
+    title: str, caption: str, rows: pl.DataFrame, lines: Sequence[tuple[str, str, str]], axis: Spec
 ) -> Figure:
     """`rows` has `version` and `day`, and each line is a name, a column and a colour."""
     places = list(range(len(rows)))
@@ -93,7 +93,7 @@ def matrix(
     caption: str,
     names: tuple[Sequence[str], Sequence[str]],
     cells: tuple[Sequence[Sequence[float | None]], Sequence[Sequence[str]]],
-    colours: Part,
+    colours: Spec,
     axes: tuple[str, str] = ("", ""),
 ) -> Figure:
     """A shaded table, from the names of its rows and columns, and its cells' shades and labels."""

@@ -10,7 +10,7 @@ import numpy as np
 from lodeflow.plots import style
 from lodeflow.plots.results import StepResult
 from lodeflow.plots.sequences import EVERY_JOURNEY, SequenceFilter, listing, sentence, wait, who
-from lodeflow.plots.style import Figure, NothingToDrawError, Part, text
+from lodeflow.plots.style import Figure, NothingToDrawError, Spec, text
 from lodeflow.wording import percent
 
 CANDIDATES, STEPS, ENDS, ENDS_OF_A_START = 300, 4, 12, 4
@@ -127,14 +127,14 @@ def _detail(sequences: StepResult, stop: _Stop) -> str:
     return f"{stop.count:,} {who(sequences)}" if stop.count else ""
 
 
-def _verdict(sequences: StepResult, stop: _Stop) -> Part:
+def _verdict(sequences: StepResult, stop: _Stop) -> Spec:
     is_best = stop.row and stop.row["is_best"]
     colour = style.tint(style.ACCENT, 0.8) if is_best else style.tint(style.FAINT, 0.65)
     told = sentence(sequences, stop.row) if stop.row else ""
     return {"fillcolor": colour, "hoveron": "fills", "hoverinfo": "text", "text": text(told, 60, 8)}
 
 
-def _band(start: tuple[float, float], end: tuple[float, float], size: float) -> Part:
+def _band(start: tuple[float, float], end: tuple[float, float], size: float) -> Spec:
     x, y = style.bend(start, end)
     return {
         "x": [*x, *x[::-1]],

@@ -7,7 +7,7 @@ from lodeflow.arrays import Floats
 from lodeflow.plots import names, style
 from lodeflow.plots.models import class_name, overview, rows_of
 from lodeflow.plots.results import StepResult
-from lodeflow.plots.style import Figure, Part, text
+from lodeflow.plots.style import Figure, Spec, text
 
 TICKS = 9
 SCATTER = 0.015  # of an axis
@@ -24,11 +24,11 @@ def svm_boundary(model: StepResult) -> Figure:
     colours = [style.PALETTE[place % len(style.PALETTE)] for place in range(len(classes))]
     xs, ys = (nodes[axis].unique(maintain_order=True).to_list() for axis in "xy")
 
-    def surface(values: pl.Series) -> Part:
+    def surface(values: pl.Series) -> Spec:
         z = values.to_numpy().reshape(len(ys), len(xs)).round(3).tolist()
         return {"x": xs, "y": ys, "z": z, "showscale": False, "hoverinfo": "skip"}
 
-    def outline(name: str, reach: int, line: Part) -> Part:
+    def outline(name: str, reach: int, line: Spec) -> Spec:
         levels = {"start": -reach, "end": reach, "size": 2, "coloring": "none"}
         return surface(nodes["decision"]) | {
             "type": "contour",
@@ -85,7 +85,7 @@ def _spread_out(points: pl.DataFrame) -> pl.DataFrame:
     return points.with_columns(x=x, y=y)
 
 
-def _axis(model: StepResult, nodes: pl.DataFrame, axis: str) -> Part:
+def _axis(model: StepResult, nodes: pl.DataFrame, axis: str) -> Spec:
     places, values = nodes.select(axis, f"{axis}_value").unique(axis).sort(axis).to_numpy().T
     ticks = [mark for mark in _marks(values) if values[0] <= mark <= values[-1]]
     return {
@@ -117,7 +117,7 @@ def learning_curves(model: StepResult) -> Figure:
         ("train_loss", "On the rows that it learns from", style.FAINT),
         ("validation_loss", "On rows kept aside", style.ACCENT),
     ]
-    traces: list[Part] = [
+    traces: list[Spec] = [
         {"x": rows["epoch"].to_list(), "y": rows[column].to_list(), "name": name}
         | {"line": {"color": colour, "width": 2.5}, "hoverinfo": "x+y", "connectgaps": True}
         for column, name, colour in lines

@@ -7,7 +7,7 @@ import polars as pl
 from lodeflow.learning.metrics import METRICS
 from lodeflow.plots import charts, names, style
 from lodeflow.plots.results import StepResult
-from lodeflow.plots.style import Figure, NothingToDrawError, Part, text
+from lodeflow.plots.style import Figure, NothingToDrawError, Spec, text
 from lodeflow.wording import percent
 
 LOWER_IS_BETTER = [name for name, metric in METRICS.items() if metric.sign < 0]
@@ -96,7 +96,7 @@ def classes_with_curves(model: StepResult) -> list[str]:
     return [] if curves.is_empty() else curves["class"].drop_nulls().unique().sort().to_list()
 
 
-def _shares(model: StepResult, curve: str, of_class: str | None) -> tuple[list[Part], str]:
+def _shares(model: StepResult, curve: str, of_class: str | None) -> tuple[list[Spec], str]:
     """The model's curve over its best baseline's and the diagonal; and the class, in words."""
     if not (classes := classes_with_curves(model)):
         raise NothingToDrawError("Only a model of classes has this curve.")
@@ -119,7 +119,7 @@ def _shares(model: StepResult, curve: str, of_class: str | None) -> tuple[list[P
     return [trace | {"mode": "lines"} for trace in traces], f'"{class_name(model, of_class)}"'
 
 
-def _square(title: str, caption: str, traces: list[Part], across: str, up: str) -> Figure:
+def _square(title: str, caption: str, traces: list[Spec], across: str, up: str) -> Figure:
     axis = {"tickformat": ".0%", "range": [-0.01, 1.02]}
     return style.figure(
         title,
@@ -163,7 +163,7 @@ def predicted_against_actual(model: StepResult) -> Figure:
     if points.is_empty():
         raise NothingToDrawError(lack)
     ends, target = [points["x"].min(), points["x"].max()], overview(model)["target"]
-    dots: Part = {"x": points["x"].to_list(), "y": points["y"].to_list(), "mode": "markers"}
+    dots: Spec = {"x": points["x"].to_list(), "y": points["y"].to_list(), "mode": "markers"}
     dots |= {"marker": {"color": style.ACCENT, "opacity": 0.5}, "hoverinfo": "x+y"}
     line = {"x": ends, "y": ends, "mode": "lines", "line": {"color": style.WARM, "dash": "dot"}}
     return style.figure(

@@ -8,7 +8,7 @@ import numpy as np
 from lodeflow.plots import charts, style
 from lodeflow.plots.names import duration
 from lodeflow.plots.results import Results
-from lodeflow.plots.style import Figure, NothingToDrawError, Part, text, tips
+from lodeflow.plots.style import Figure, NothingToDrawError, Spec, text, tips
 from lodeflow.project import Project, inputs_of
 from lodeflow.status import status_table
 from lodeflow.store.records import RunRecord
@@ -108,7 +108,7 @@ def _places(steps: Sequence[Standing]) -> dict[str, tuple[int, int]]:
     return places
 
 
-def _link(start: tuple[int, int], end: tuple[int, int]) -> Part:
+def _link(start: tuple[int, int], end: tuple[int, int]) -> Spec:
     """It bends only in the gaps between columns, and passes them between two rows."""
     first, last = (start[0] + HALF_BOX, start[1]), (end[0] - HALF_BOX, end[1])
     legs = [style.bend(first, last)]

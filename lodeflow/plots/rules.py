@@ -9,7 +9,7 @@ import polars as pl
 
 from lodeflow.plots import charts, grid, style
 from lodeflow.plots.results import StepResult
-from lodeflow.plots.style import Figure, NothingToDrawError, Part, text, tips
+from lodeflow.plots.style import Figure, NothingToDrawError, Spec, text, tips
 from lodeflow.wording import counted, percent
 
 ORDERS = {
@@ -145,7 +145,7 @@ def item_network(rules: StepResult, only: RuleFilter = EVERY_RULE) -> Figure:
         if item in cells
     }
     family_of = {item: id(family) for family in families for item in family if item in cells}
-    lines: dict[frozenset[str], Part] = {}
+    lines: dict[frozenset[str], Spec] = {}
     sentences: dict[str, list[str]] = {item: [] for item in cells}
     for one, other, confidence, lift, _ in found.rows():
         if one in cells and family_of[one] == family_of.get(other):

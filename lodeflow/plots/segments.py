@@ -11,7 +11,7 @@ from lodeflow.learning.columns import as_numbers
 from lodeflow.learning.preparation import Number, Preparation
 from lodeflow.plots import charts, names, style
 from lodeflow.plots.results import StepResult
-from lodeflow.plots.style import Figure, NothingToDrawError, Part, text
+from lodeflow.plots.style import Figure, NothingToDrawError, Spec, text
 from lodeflow.wording import percent
 
 SEGMENTS, TRAITS = 12, 8  # drawn, at most
@@ -161,7 +161,7 @@ def segment_map(segments: StepResult, x: str | None = None, y: str | None = None
     )
 
 
-def _axis(segments: StepResult, feature: Number, column: pl.Series) -> tuple[Floats, Part]:
+def _axis(segments: StepResult, feature: Number, column: pl.Series) -> tuple[Floats, Spec]:
     """Places on the scale that the segments were made on, with marks in the feature's own units."""
     values = as_numbers(column).fill_null(feature.median).to_numpy()
     axis = style.titled(names.feature_name(segments, feature.name))
@@ -182,13 +182,13 @@ def _axis(segments: StepResult, feature: Number, column: pl.Series) -> tuple[Flo
 
 def _main_directions(
     segments: StepResult, preparation: Preparation, table: pl.DataFrame
-) -> list[tuple[Floats, Part]]:
+) -> list[tuple[Floats, Spec]]:
     """The two principal components, each named after the features that weigh most in it."""
     blocks = {f.name: f.encode(table[f.name]) for f in preparation.features}
     owners = [name for name, block in blocks.items() for _ in range(block.shape[1])]
     points = np.hstack(list(blocks.values()))
     points = points - points.mean(axis=0)
-    found: list[tuple[Floats, Part]] = []
+    found: list[tuple[Floats, Spec]] = []
     for direction in np.linalg.svd(points, full_matrices=False).Vh[:2]:
         order = np.argsort(-np.abs(direction), kind="stable")
         leading = list(dict.fromkeys(owners[place] for place in order))[:2]
@@ -239,7 +239,7 @@ def segment_moves(segments: StepResult, earlier: StepResult | None = None) -> Fi
     )
 
 
-def _curve(segments: StepResult, curve: str, lack: str) -> Part:
+def _curve(segments: StepResult, curve: str, lack: str) -> Spec:
     points = segments.table("segment_curves").filter(curve=curve)
     if points.is_empty():
         raise NothingToDrawError(lack)

@@ -7,7 +7,7 @@ import polars as pl
 
 from lodeflow.plots import style
 from lodeflow.plots.results import StepResult
-from lodeflow.plots.style import Figure, NothingToDrawError, Part, tips
+from lodeflow.plots.style import Figure, NothingToDrawError, Spec, tips
 from lodeflow.wording import percent, time_span
 
 ORDERS = {
@@ -82,12 +82,12 @@ def repurchase_cycles(sequences: StepResult, only: SequenceFilter = EVERY_JOURNE
     if rows.is_empty():
         raise NothingToDrawError("Nothing here is repeated often enough to count.")
     places, spans = list(range(len(rows))), rows["wait_q1", "wait_q3"].rows()
-    ranges: Part = {
+    ranges: Spec = {
         "x": style.separate_lines(spans),
         "y": style.separate_lines(zip(places, places, strict=True)),
     }
     ranges |= {"mode": "lines", "line": {"width": 10, "color": style.tint(style.ACCENT, 0.25)}}
-    medians: Part = {"x": rows["wait_median"].to_list(), "y": places, "mode": "markers"}
+    medians: Spec = {"x": rows["wait_median"].to_list(), "y": places, "mode": "markers"}
     medians |= {"marker": {"size": 13, "color": style.ACCENT}}
     sentences = (sentence(sequences, row) for row in rows.iter_rows(named=True))
     return style.figure(

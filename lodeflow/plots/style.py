@@ -14,7 +14,7 @@ from lodeflow.arrays import Floats
 from lodeflow.errors import LodeflowError
 
 Figure: TypeAlias = go.Figure
-Part = dict[str, Any]  # a trace, shape or annotation, as Plotly's JSON has it
+Spec = dict[str, Any]  # a trace, shape or annotation, as Plotly's JSON has it
 
 INK, MUTED, FAINT, LINE, WHITE = "#1f2a37", "#5f6b7a", "#aab4bf", "#e6eaee", "#ffffff"
 ACCENT, WARM, GOOD, BAD = "#16697a", "#d9822b", "#2e7d5b", "#c0392b"
@@ -68,7 +68,7 @@ def text(words: object, width: int = 0, lines: int = 2) -> str:
     return "<br>".join(html.escape(row, quote=False).translate(marks) for row in rows)
 
 
-def tips(sentences: Iterable[str]) -> Part:
+def tips(sentences: Iterable[str]) -> Spec:
     """What a trace says of each point under the pointer."""
     return {"hovertext": [text(sentence, 60, 8) for sentence in sentences], "hoverinfo": "text"}
 
@@ -79,7 +79,7 @@ def tint(colour: str, strength: float) -> str:
     return f"#{bytes(channels).hex()}"
 
 
-def named_rows(names: Sequence[object], width: int = 34) -> Part:
+def named_rows(names: Sequence[object], width: int = 34) -> Spec:
     """A y axis with a name at 0, 1, 2..., downwards. Equal names stay apart, unlike categories."""
     return {
         "tickvals": list(range(len(names))),
@@ -90,16 +90,16 @@ def named_rows(names: Sequence[object], width: int = 34) -> Part:
     }
 
 
-def canvas(low: float, high: float) -> Part:
+def canvas(low: float, high: float) -> Spec:
     """An axis that only places things."""
     return {"visible": False, "range": [low, high]}
 
 
-def titled(words: str) -> Part:
+def titled(words: str) -> Spec:
     return {"title": {"text": text(words)}}
 
 
-def box(x: float, y: float, markup: str, colour: str) -> Part:
+def box(x: float, y: float, markup: str, colour: str) -> Spec:
     """A label in a tinted frame."""
     frame = {"bgcolor": tint(colour, 0.1), "bordercolor": tint(colour, 0.7), "borderpad": 5}
     return {"x": x, "y": y, "text": markup, "font": {"size": 12}} | frame
@@ -128,7 +128,7 @@ def separate_lines(spans: Iterable[tuple[Any, Any]]) -> list[Any]:
 
 
 def figure(
-    title: str, caption: str, traces: list[Part], height: float, above: int = 0, **layout: Any
+    title: str, caption: str, traces: list[Spec], height: float, above: int = 0, **layout: Any
 ) -> Figure:
     """`title` and `caption` are plain text, and stay in `layout.meta` for pages to set.
 

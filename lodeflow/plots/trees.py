@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from lodeflow.plots import names, style
 from lodeflow.plots.results import StepResult
 from lodeflow.plots.segments import colour, titles
-from lodeflow.plots.style import Figure, NothingToDrawError, Part, text, tips
+from lodeflow.plots.style import Figure, NothingToDrawError, Spec, text, tips
 
 BRANCHES, BOXES = 24, 16
 
@@ -61,7 +61,7 @@ def dendrogram(segments: StepResult) -> Figure:
     root, named = _top(segments, BRANCHES), titles(segments)
     ends = [branch for branch in root.walk() if not branch.parts]
     places = {id(end): float(place) for place, end in enumerate(ends)}
-    lines: dict[int | None, Part] = {}
+    lines: dict[int | None, Spec] = {}
     for branch in reversed(list(root.walk())):  # parts before their whole
         if branch.parts:
             places[id(branch)] = sum(places[id(part)] for part in branch.parts) / 2

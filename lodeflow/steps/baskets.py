@@ -49,16 +49,16 @@ def add_baskets(database: Database, source: Version, end: datetime | None, folde
     database.execute(f"CREATE VIEW baskets AS FROM {sums}")
 
 
-def _summed(pieces: Iterable[str | partitions.Part], size: int, folder: Path) -> str:
+def _summed(pieces: Iterable[str | partitions.RawPartition], size: int, folder: Path) -> str:
     """A scan with a file of baskets for each query or part, which has about `size` lines."""
     fitting = partitions.lines_in_memory() // size
     paths = spread(partial(_save, folder), pieces, activity=ACTIVITY, side_by_side=fitting)
     return parquet_scan(paths)
 
 
-def _save(folder: Path, lines: str | partitions.Part) -> Path:
+def _save(folder: Path, lines: str | partitions.RawPartition) -> Path:
     with Database() as database:
-        if isinstance(lines, partitions.Part):
+        if isinstance(lines, partitions.RawPartition):
             database.register("part", lines.read())
             lines = "FROM part"
         database.write(_baskets(lines), path := folder / uuid4().hex)

@@ -8,7 +8,7 @@ import polars as pl
 
 from lodeflow.config.nets import CnnStep
 from lodeflow.errors import ConfigError
-from lodeflow.learning.arrays import Points
+from lodeflow.learning.arrays import Prepared
 from lodeflow.nn import deconvolution, pictures, recipes
 from lodeflow.nn.rows import Rows
 from lodeflow.steps import nets
@@ -83,7 +83,7 @@ class _Images:
         }
         return nets.as_fitted(trained, {n: p for n, p in drawn.items() if p}, shape=shape)
 
-    def stand_in(self, rows: pl.DataFrame) -> Points:
+    def stand_in(self, rows: pl.DataFrame) -> Prepared:
         shape = (THUMBNAIL_SIDE, THUMBNAIL_SIDE, self._channels)
         thumbnails = read_pixels(self._job.input, rows["checksum"], shape).read()
         return np.asarray(thumbnails.reshape(len(rows), -1) / 255, np.float32)
@@ -112,7 +112,7 @@ class _Histories:
             notes.append("The input has no column as_of, so the net read even the latest events.")
         return replace(fitted, notes=fitted.notes + notes)
 
-    def stand_in(self, rows: pl.DataFrame) -> Points:
+    def stand_in(self, rows: pl.DataFrame) -> Prepared:
         """The weekly totals; or how often each common item occurs, in whatever order."""
         histories = self._read(rows)
         if not self._reader.numbers:

@@ -11,7 +11,7 @@ from lodeflow import resources, spreading
 from lodeflow.patterns.dataset import Dataset, P, Shelf
 from lodeflow.steps import partitions
 from lodeflow.steps.naming import Legend
-from lodeflow.steps.partitions import BYTES_PER_LINE, Part
+from lodeflow.steps.partitions import BYTES_PER_LINE, RawPartition
 from lodeflow.store.database import Database
 
 Reader = Callable[[], pl.DataFrame]
@@ -106,7 +106,7 @@ def _places(sizes: list[tuple[str | None, int]], most_whole: int) -> pl.DataFram
     return pl.DataFrame(rows, schema, orient="row")
 
 
-def _read(part: Part) -> pl.DataFrame:
+def _read(part: RawPartition) -> pl.DataFrame:
     resources.require_memory(BYTES_PER_LINE * part.lines, "A partition")
     return _net(part.read())
 

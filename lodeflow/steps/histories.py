@@ -12,7 +12,7 @@ from lodeflow.errors import ConfigError, InputError
 from lodeflow.learning.preparation import signed_log
 from lodeflow.steps.entities import find_column
 from lodeflow.steps.training.labelled import OTHER_DATE
-from lodeflow.store.database import Database, script
+from lodeflow.store.database import Database, script, term
 from lodeflow.store.version import Version
 
 WEEKLY = ("baskets", "items", "spend")
@@ -131,7 +131,7 @@ def _last_events(
     if source.manifest.kind == "transactions":
         events = (
             f"SELECT customer AS entity, occurred_at, item FROM ({events}) "
-            "WHERE coalesce(quantity > 0, true)"
+            f"WHERE {term('is_purchase')}"
         )
     time = "position" if has_positions else f"epoch_us(occurred_at) / {MICROSECONDS_A_MINUTE}"
     wanted = _wanted(rows, until=_until(rows, until, has_positions=has_positions))

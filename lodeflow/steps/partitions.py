@@ -21,8 +21,8 @@ PARTS_PER_WORKER = 4
 LINES_PER_SCRAP = 8_000
 
 
-class Part(NamedTuple):
-    """Some of the record batches, here called scraps, of an Arrow file."""
+class RawPartition(NamedTuple):
+    """Lines not yet encoded: some of the record batches, here called scraps, of an Arrow file."""
 
     path: Path
     scraps: list[int]
@@ -47,12 +47,12 @@ def part_size(lines: int, most: int = MOST_LINES) -> int:
     return max(size, 1)
 
 
-def side_by_side(parts: Iterable[Part]) -> int:
+def side_by_side(parts: Iterable[RawPartition]) -> int:
     """How many of these parts fit in memory together."""
     return max(1, lines_in_memory() // max((part.lines for part in parts), default=1))
 
 
-def cut(database: Database, query: str, count: int, path: Path) -> dict[int, Part]:
+def cut(database: Database, query: str, count: int, path: Path) -> dict[int, RawPartition]:
     """Save a query's rows by their column `part`, a number below `count`.
 
     They are dealt out a batch at a time, where DuckDB's PARTITION_BY would first gather and
@@ -73,7 +73,7 @@ def cut(database: Database, query: str, count: int, path: Path) -> dict[int, Par
                     lines[number] += sum(map(len, hand))
 
             threads.each_aside(write, chunked(batches, max(1, held // ROW_GROUP)))
-    return {number: Part(path, scraps[number], lines[number]) for number in sorted(scraps)}
+    return {number: RawPartition(path, scraps[number], lines[number]) for number in sorted(scraps)}
 
 
 def _dealt(batches: list[pa.RecordBatch]) -> dict[int, list[pa.RecordBatch]]:

@@ -15,7 +15,15 @@ from lodeflow.ingest.grid import key
 from lodeflow.steps import groups, partitions
 from lodeflow.steps.job import Job
 from lodeflow.steps.naming import Naming
-from lodeflow.store.database import Database, QueryError, identifier, literal, local_time, script
+from lodeflow.store.database import (
+    Database,
+    QueryError,
+    identifier,
+    literal,
+    local_time,
+    script,
+    term,
+)
 
 NO_GROUP = "(none)"
 NO_KEY = "NULL::BOOLEAN"  # as text it would take 16 bytes a line
@@ -115,7 +123,7 @@ class _Chooser:
                 f"FROM ({lines})"
             )
 
-        size = "count(DISTINCT item) FILTER (coalesce(quantity > 0, true))"
+        size = f"count(DISTINCT item) FILTER ({term('is_purchase')})"
         baskets = script(
             "mining/baskets",
             source=self._source,

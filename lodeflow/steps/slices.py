@@ -7,19 +7,17 @@ from pathlib import Path
 from more_itertools import constrained_batches
 
 from lodeflow.store.database import Database, identifier, parquet_scan
-from lodeflow.store.version import Version
+from lodeflow.store.version import Version, table_sql
 
 
 def slices(source: Version, size: int, database: Database) -> list[str]:
     """Queries of at most `size` lines each, which together give the rows of `source.sql()`."""
-    tables = source.manifest.tables
+    tables, main = source.manifest.tables, source.manifest.main_table
     # A file may lack columns that others have.
     nulls = (f"NULL::{kind} AS {identifier(n)}" for n, kind in tables["lines"].columns.items())
     nothing = f"SELECT {', '.join(nulls)} WHERE false"
     return [
-        f"WITH lines AS NOT MATERIALIZED ({stretch} UNION ALL BY NAME {nothing}), "
-        f"spellings AS NOT MATERIALIZED ({source.sql('spellings')}) "
-        f"FROM (\n{tables[source.manifest.main_table].query}\n)"
+        table_sql(source.root, tables, main, lines=f"{stretch} UNION ALL BY NAME {nothing}")
         for stretch in _stretches([source.root / f for f in tables["lines"].files], size, database)
     ]
 

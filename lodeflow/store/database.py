@@ -67,8 +67,17 @@ def parquet_scan(paths: Iterable[Path], *options: str) -> str:
 
 
 def script(name: str, /, **fragments: object) -> str:
-    """The file `sql/<name>.sql`, with each `{{ key }}` replaced by a fragment of SQL."""
-    return re.sub(r"\{\{ (\w+) \}\}", lambda match: str(fragments[match[1]]), _read_script(name))
+    """The file `sql/<name>.sql`, with each `{{ key }}` replaced by its fragment or its `term`."""
+
+    def filling(key: re.Match[str]) -> str:
+        return str(fragments[key[1]]) if key[1] in fragments else term(key[1])
+
+    return re.sub(r"\{\{ (\w+) \}\}", filling, _read_script(name))
+
+
+def term(name: str) -> str:
+    """An expression that several queries share, from `sql/terms`."""
+    return _read_script(f"terms/{name}").strip()
 
 
 def script_names(folder: str) -> list[str]:

@@ -13,14 +13,16 @@ if TYPE_CHECKING:
 SMALL_BYTES = 1_000_000
 
 
-def table_sql(root: Path, tables: dict[str, StoredTable], name: str) -> str:
-    """A query for the rows of one of `tables`."""
+def table_sql(root: Path, tables: dict[str, StoredTable], name: str, /, **instead: str) -> str:
+    """A query for the rows of one of `tables`. `instead` has queries that stand in for some."""
     table = tables[name]
+    if name in instead:
+        return instead[name]
     if table.query is None:
         scan = parquet_scan((root / file for file in table.files), "union_by_name = true")
         return f"SELECT * FROM {scan}"
     stored = [
-        f"{identifier(other)} AS NOT MATERIALIZED ({table_sql(root, tables, other)})"
+        f"{identifier(other)} AS NOT MATERIALIZED ({table_sql(root, tables, other, **instead)})"
         for other in tables
         if tables[other].query is None
     ]

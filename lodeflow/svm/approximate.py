@@ -12,7 +12,7 @@ import numpy as np
 from lodeflow import importing, progress, threads
 from lodeflow.arrays import Floats
 from lodeflow.learning import splitting
-from lodeflow.learning.arrays import Points, Truth
+from lodeflow.learning.arrays import Prepared, Truth
 from lodeflow.sharing import share
 from lodeflow.svm.machine import UNCALIBRATED, Machine
 from lodeflow.svm.model import Model, Recipe, fit_exactly
@@ -28,7 +28,7 @@ WEAKEST_DIRECTION = 1e-7  # of the strongest; single precision drowns weaker one
 
 
 def fit_approximately(
-    points: Points, truth: Truth, recipe: Recipe, class_count: int, seed: int
+    points: Prepared, truth: Truth, recipe: Recipe, class_count: int, seed: int
 ) -> Model:
     """The rows are in random order."""
     with threads.one_blas_thread():
@@ -48,7 +48,7 @@ def fit_approximately(
     return Model(machine, classes, class_count, is_pairwise=False)
 
 
-def _landmarks(points: Points, truth: Truth, recipe: Recipe, class_count: int) -> Floats:
+def _landmarks(points: Prepared, truth: Truth, recipe: Recipe, class_count: int) -> Floats:
     """A sample's support vectors come first, since they lie where the boundary needs detail."""
     rows, weights = splitting.sample(truth, ROWS_FOR_LANDMARKS)
     _, fit = fit_exactly(points[rows], truth[rows], weights, recipe, class_count)
@@ -63,7 +63,7 @@ def _whitening(kernels: Floats) -> Floats:
     return np.asarray(np.linalg.qr((directions[:, is_kept] / np.sqrt(strengths[is_kept])).T, "r")).T
 
 
-def _features(space: Space, whitening: Points, points: Points) -> Points:
+def _features(space: Space, whitening: Prepared, points: Prepared) -> Prepared:
     kernels = space.values(points.astype(float), single=True).T
     features = np.empty((len(points), whitening.shape[1]), np.float32)
     for first in range(0, whitening.shape[1], STRIP):
@@ -73,7 +73,11 @@ def _features(space: Space, whitening: Points, points: Points) -> Points:
 
 
 def _descend(
-    features: Callable[[Points], Points], points: Points, truth: Truth, recipe: Recipe, seed: int
+    features: Callable[[Prepared], Prepared],
+    points: Prepared,
+    truth: Truth,
+    recipe: Recipe,
+    seed: int,
 ) -> tuple[Floats, Floats]:
     """The weights of the features, a line for each class against the rest, and the intercepts."""
     with importing.alone:

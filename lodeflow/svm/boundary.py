@@ -12,7 +12,7 @@ import polars as pl
 
 from lodeflow.arrays import Floats
 from lodeflow.learning import splitting
-from lodeflow.learning.arrays import Points, Truth
+from lodeflow.learning.arrays import Prepared, Truth
 from lodeflow.learning.preparation import Number, Preparation
 from lodeflow.svm.model import Recipe, fit_exactly
 
@@ -30,7 +30,7 @@ class Axis(NamedTuple):
 
 
 def draw(
-    points: Points,
+    points: Prepared,
     truth: Truth,
     classes: list[str],
     recipe: Recipe,

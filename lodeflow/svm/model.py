@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from lodeflow import importing
 from lodeflow.arrays import Floats, Ints
-from lodeflow.learning.arrays import Points, Truth
+from lodeflow.learning.arrays import Prepared, Truth
 from lodeflow.learning.odds import expit, log_softmax, softmax
 from lodeflow.svm import fitting
 from lodeflow.svm.calibration import fit_sigmoid
@@ -62,10 +62,10 @@ class Model:
         machine = Machine.from_arrays(arrays)
         return cls(machine, arrays["classes"], count, bool(is_pairwise), *arrays["scale"].tolist())
 
-    def predict(self, points: Points, roughly: bool = False) -> Floats:
+    def predict(self, points: Prepared, roughly: bool = False) -> Floats:
         return self.outputs(self.scores(points, roughly))
 
-    def scores(self, points: Points, roughly: bool = False) -> Floats:
+    def scores(self, points: Prepared, roughly: bool = False) -> Floats:
         """A value per row or, with several classes, per row and class that it has seen.
 
         A class is as strong as its worst duel, so one that wins them all comes first.
@@ -112,7 +112,7 @@ class Model:
 
 
 def fit_exactly(
-    points: Points, truth: Truth, weights: Floats, recipe: Recipe, class_count: int
+    points: Prepared, truth: Truth, weights: Floats, recipe: Recipe, class_count: int
 ) -> tuple[Model, fitting.Fit]:
     """The model is not yet calibrated. `weights` are those of classes that were sampled."""
     table, kernel = as_points(points), recipe.kernel_function()

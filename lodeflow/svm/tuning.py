@@ -15,7 +15,7 @@ import safetensors.numpy
 from lodeflow import resources, threads
 from lodeflow.arrays import Bools
 from lodeflow.learning import splitting
-from lodeflow.learning.arrays import Keys, Points, Truth
+from lodeflow.learning.arrays import Keys, Prepared, Truth
 from lodeflow.learning.metrics import METRICS, Answers, choose_threshold
 from lodeflow.spreading import spread
 from lodeflow.svm.model import Recipe, fit_exactly
@@ -44,7 +44,7 @@ class Trial(NamedTuple):
 
 
 def tune(
-    points: Points,
+    points: Prepared,
     truth: Truth,
     groups: Keys,
     start: Recipe,

@@ -7,7 +7,7 @@ WITH sums AS MATERIALIZED (
         max(occurred_at) AS last_line_at,
         count(*) AS lines,
         -- This takes half the memory of count(DISTINCT item).
-        list_unique(list(if(coalesce(quantity > 0, true), item, NULL)))::BIGINT AS items,
+        list_unique(list(if({{ is_purchase }}, item, NULL)))::BIGINT AS items,
         sum(amount) AS spend
     FROM ({{ transactions }})
     GROUP BY basket, customer

@@ -2,7 +2,7 @@
 WITH visits AS (
     SELECT DISTINCT customer, occurred_at::DATE AS day
     FROM ({{ transactions }})
-    WHERE customer IS NOT NULL AND coalesce(quantity > 0, true)
+    WHERE customer IS NOT NULL AND {{ is_purchase }}
 ),
 
 gaps AS (SELECT day, day - lag(day) OVER (PARTITION BY customer ORDER BY day) AS days FROM visits)

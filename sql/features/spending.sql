@@ -7,5 +7,5 @@ SELECT
     CASE {{ periods }} END AS period,
     sum({{ weight }}) AS weight
 FROM ({{ transactions }})
-WHERE customer IS NOT NULL AND coalesce(quantity > 0, true) AND {{ weight }} > 0
+WHERE customer IS NOT NULL AND {{ is_purchase }} AND {{ weight }} > 0
 GROUP BY 1, 2, 3

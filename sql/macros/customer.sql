@@ -2,7 +2,7 @@
 -- and predictions.
 CREATE MACRO customer(id) AS TABLE
 WITH lines AS (
-    SELECT source, basket, item, label, occurred_at, amount, coalesce(quantity > 0, true) AS is_purchase
+    SELECT source, basket, item, label, occurred_at, amount, {{ is_purchase }} AS is_purchase
     FROM transactions
     WHERE customer = id::VARCHAR
 ),

@@ -2,7 +2,7 @@
 WITH sizes AS (
     SELECT count(DISTINCT item) AS size
     FROM ({{ transactions }})
-    WHERE coalesce(quantity > 0, true)
+    WHERE {{ is_purchase }}
     GROUP BY basket
 )
 

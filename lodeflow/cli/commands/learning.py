@@ -32,7 +32,7 @@ class Shown(StrEnum):
     TUNING = "tuning"
 
 
-KindOption = Annotated[
+ModelKindOption = Annotated[
     str | None,
     typer.Option(help="The file's kind: table, transactions or images. Guessed if not given."),
 ]
@@ -60,7 +60,7 @@ def train(
         typer.Option(help="On sales: how long without a purchase is churn, such as 28d."),
     ] = None,
     show: Annotated[Shown, typer.Option(help="Which table to give.")] = Shown.METRICS,
-    kind: KindOption = None,
+    kind: ModelKindOption = None,
     format: FormatOption = None,
     output: OutputOption = None,
     **given: Given,
@@ -87,7 +87,7 @@ def score(
     drift: Annotated[
         bool, typer.Option("--drift", help="Give each column's drift from training instead.")
     ] = False,
-    kind: KindOption = None,
+    kind: ModelKindOption = None,
     project: ProjectOption = HERE,
     format: FormatOption = None,
     output: OutputOption = None,

@@ -9,7 +9,7 @@ import polars as pl
 
 from lodeflow.arrays import Floats
 from lodeflow.learning import baselines, curves, splitting
-from lodeflow.learning.arrays import Points, Predict
+from lodeflow.learning.arrays import Predict, Prepared
 from lodeflow.learning.columns import as_numbers
 from lodeflow.learning.comparison import verdict
 from lodeflow.learning.metrics import METRICS, Answers, choose_threshold, measure
@@ -17,7 +17,7 @@ from lodeflow.learning.target import Target
 from lodeflow.steps.training.family import Examples, Lesson, Predictor, in_pieces
 
 # Turns rows that have no prepared columns into numbers for the linear baselines.
-StandIn = Callable[[pl.DataFrame], Points]
+StandIn = Callable[[pl.DataFrame], Prepared]
 MEASURED_TRAIN_ROWS = 10_000
 STAND_IN_ROWS = 20_000
 BASELINE_WORDS = {
@@ -76,7 +76,7 @@ def baseline_contenders(
 
 
 def _linear_baselines(lesson: Lesson, stand_in: StandIn | None) -> dict[str, Predictor]:
-    def points(examples: Examples) -> Points:
+    def points(examples: Examples) -> Prepared:
         return stand_in(examples.rows) if stand_in else examples.points
 
     def predict(model: Predict, examples: Examples) -> Floats:

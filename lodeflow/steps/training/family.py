@@ -17,7 +17,7 @@ import polars as pl
 from pydantic import BaseModel
 
 from lodeflow.arrays import Floats, Ints
-from lodeflow.learning.arrays import Keys, Points, Predict, Truth
+from lodeflow.learning.arrays import Keys, Predict, Prepared, Truth
 from lodeflow.learning.drift import Histogram
 from lodeflow.learning.preparation import Preparation
 from lodeflow.learning.target import Target
@@ -33,7 +33,7 @@ class Examples:
     """Rows to learn from or to score. Their order does not depend on the file's."""
 
     rows: pl.DataFrame  # `entity`, and the input's columns
-    points: Points  # the prepared columns, of which there may be none
+    points: Prepared  # the prepared columns, of which there may be none
     # These two are empty for rows that are only scored.
     truth: Truth = field(default_factory=lambda: np.empty(0, np.int64))
     groups: Keys = field(default_factory=lambda: np.empty(0, np.uint64))  # alike for one entity
@@ -138,7 +138,7 @@ class Stored:
         return in_pieces(loaded)
 
 
-def points_of(rows: pl.DataFrame, preparation: Preparation | None) -> Points:
+def points_of(rows: pl.DataFrame, preparation: Preparation | None) -> Prepared:
     return preparation.points(rows) if preparation else np.empty((len(rows), 0), np.float32)
 
 

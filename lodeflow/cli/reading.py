@@ -1,0 +1,36 @@
+"""How the commands that need no project read their file."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from lodeflow.cli.arguments import Given
+from lodeflow.cli.console import err, plain, showing_progress, tell
+from lodeflow.cli.starter import as_yaml, columns_of
+from lodeflow.cli.summary import print_summary
+from lodeflow.one_off import Loaded, guess_kind, loaded
+
+SALES_ROLES = {"basket", "item", "customer"}
+
+
+@contextmanager
+def read_aloud(path: str, kind: str | None, columns: Given, reading: Given) -> Iterator[Loaded]:
+    """Load the file, tell what was read and guessed, and show the progress of the block's work."""
+    with showing_progress() as display:
+        display.begin(path)
+        with loaded(path, kind, columns, reading) as file:
+            print_summary(err, plain(file.source.kind, "bold"), file.version.manifest.summary)
+            if set(roles := columns_of(file.source)) - set(columns):
+                tell(f"  Columns: {as_yaml(roles)}", "dim")
+            yield file
+
+
+def kind_of_rows(path: str, columns: Given, reading: Given, *, may_be_sales: bool = True) -> str:
+    """For work on a row per thing, whatever is neither sales nor pictures is a table."""
+    if "entity" in columns:
+        return "table"
+    if SALES_ROLES & set(columns):
+        return "transactions"
+    guessed = guess_kind(path, reading)
+    if guessed == "images" or (guessed == "transactions" and may_be_sales):
+        return guessed
+    return "table"
