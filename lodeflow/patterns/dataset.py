@@ -1,8 +1,9 @@
 """Baskets or histories in one or more partitions, and the frequent items among them."""
 
 import pickle
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial, reduce
+from operator import call
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 from uuid import uuid4
@@ -11,12 +12,12 @@ import numpy as np
 import polars as pl
 from more_itertools import chunked, flatten
 
-from lodeflow import threads
 from lodeflow.arrays import Bools, Int32s, Ints
 from lodeflow.config.mining import MiningSettings
 from lodeflow.errors import ConfigError
 from lodeflow.patterns.encoding import Codes, encode, encode_items
 from lodeflow.patterns.runs import WORTH_A_THREAD
+from lodeflow.sharing import share
 from lodeflow.spreading import spreading, worker_threads
 
 BUNDLES_PER_WORKER, MOST_IN_A_BUNDLE = 2, 4
@@ -44,9 +45,9 @@ class Partition:
                     [rows, rows.join(taxonomy, on="item").select("line", item="ancestor")]
                 )
             item, lines = rows["item"], rows["line"].to_numpy().astype(np.int64)
-        aside = threads.pool().submit(encode, owner) if len(owner) >= WORTH_A_THREAD else None
-        codes, self.items = encode_items(item)
-        return aside.result() if aside else encode(owner), codes, lines
+        each: Callable[..., Iterable[Codes]] = share if len(owner) >= WORTH_A_THREAD else map
+        (codes, self.items), owners = each(call, [encode_items, encode], [item, owner])
+        return owners, codes, lines
 
     def codes_of(self, items: pl.Series) -> Ints:
         """The code of each item here. One that is absent gets the spare code after the last."""
