@@ -42,6 +42,7 @@ class Target(BaseModel):
         if column.n_unique() < 2:
             raise TooLittleDataError(f"{place} needs at least two different values.")
         if task == "regression" or (task == "auto" and _is_quantity(column)):
+            _require_numbers(column)
             classes = []
         elif len(classes := _classes(column)) < 2:
             raise TooLittleDataError(f"{place} needs at least two different values.")
@@ -95,6 +96,16 @@ def is_labelled(column: pl.Series) -> pl.Series:
     is_answer = words.is_in([*YES, *NO, *BLANKS, "na"]).all()
     is_na_blank = is_answer or (words == "na").sum() < LEAST_NA_SHARE * len(words)
     return ~words.is_in([*BLANKS, "na"] if is_na_blank else list(BLANKS))
+
+
+def _require_numbers(column: pl.Series) -> None:
+    words = column.filter(as_numbers(column.cast(pl.Float64, strict=False)).is_null())
+    if len(words):
+        # One word keeps a whole column as text, in which 1,200 is no number either.
+        word = min(words.unique(), key=lambda text: (any(map(str.isdigit, text)), text))
+        raise InputError(
+            f'The target "{column.name}" should hold numbers, and has "{word}". Mend or blank it.'
+        )
 
 
 def _is_quantity(column: pl.Series) -> bool:

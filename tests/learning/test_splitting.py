@@ -126,3 +126,9 @@ def test_a_large_table_spends_spare_validation_rows_on_training():
         truth = (np.arange(100_000) % one_in == 0).astype(int)
         thrifty = splitting.thrifty(split, groups, truth, target)
         assert (thrifty.validation.sum(), (thrifty.test == split.test).all()) == (wanted, True)
+
+
+@pytest.mark.parametrize("word", ["tbd", "inf"])
+def test_a_word_in_a_quantity_is_named(word):
+    with pytest.raises(lf.LodeflowError, match=f'should hold numbers, and has "{word}"'):
+        Target.fit(pl.Series("y", ["1,200", "3", word, "4"]), "regression")

@@ -283,3 +283,10 @@ def test_rough_scores_are_near_the_exact_ones_even_far_out(kernel):
     model, _ = fit_exactly(points, points[:, :3].argmax(axis=1), np.ones(300), recipe, 3)
     points[::7] *= 1e4
     assert model.scores(points, roughly=True) == pytest.approx(model.scores(points), abs=1e-3)
+
+
+def test_a_model_without_a_finite_metric_is_never_stored(club, monkeypatch):
+    monkeypatch.setattr(svm, "load", lambda *_: lambda rows: np.full(len(rows), np.nan))
+    with pytest.raises(lf.LodeflowError, match="no finite RMSE"):
+        club.train(members(100), target="x", **UNTUNED)
+    assert not list(club.folder.glob("data/artifacts/model/*"))

@@ -8,7 +8,7 @@ import polars as pl
 from lodeflow import progress, resources, threads
 from lodeflow.arrays import Bools
 from lodeflow.config.models import ModelStep
-from lodeflow.errors import ConfigError
+from lodeflow.errors import ConfigError, InputError
 from lodeflow.learning.drift import Histogram
 from lodeflow.learning.explanation import giveaways, permutation_importance
 from lodeflow.learning.metrics import METRICS, Answers, choose_metric
@@ -64,6 +64,7 @@ def train(
     stored = Stored(step.kind, step.model_dump(mode="json"), card, fitted.files.__getitem__)
     predictor, sides = stored.predictor(job.inputs), assessment.sides(lesson, test)
     model = Contender(job.name, False, assessment.answer(predictor, sides, metric, step.threshold))
+    _require_finite(model, metric)
     with threads.one_blas_thread():
         baselines = assessment.baseline_contenders(lesson, sides, stand_in)
     contenders = [model, *baselines]
@@ -109,6 +110,16 @@ def _require_memory(labelled: Labelled, preparation: Preparation | None) -> None
         f"Training on {rows:,} rows of {width:,} prepared columns",
         "Choose fewer with `features`, or train on a sample.",
     )
+
+
+def _require_finite(model: Contender, metric_name: str) -> None:
+    """No comparison could tell that such a model is worse."""
+    metric = METRICS[metric_name]
+    if not (np.isfinite(model.test.outputs).all() and np.isfinite(metric.of(model.test))):
+        raise InputError(
+            f"The model has no finite {metric.label} on the test rows, so it is not kept. Check "
+            "that their target varies, and has no extreme values."
+        )
 
 
 def _examples(labelled: Labelled, chosen: Bools, preparation: Preparation | None) -> Examples:
