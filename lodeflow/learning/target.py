@@ -22,6 +22,7 @@ MOST_CLASSES = 1_000
 # Whole numbers pass for classes when there are few of them, and each is common.
 MOST_NUMBERED_CLASSES = 30
 LEAST_ROWS_A_CLASS = 5
+MOST_STRAY_SHARE = 0.05
 LEAST_NA_SHARE = 0.05  # at which NA is a class, such as North America, and no blank
 
 
@@ -96,6 +97,23 @@ def is_labelled(column: pl.Series) -> pl.Series:
     is_answer = words.is_in([*YES, *NO, *BLANKS, "na"]).all()
     is_na_blank = is_answer or (words == "na").sum() < LEAST_NA_SHARE * len(words)
     return ~words.is_in([*BLANKS, "na"] if is_na_blank else list(BLANKS))
+
+
+def stray_values(column: pl.Series, task: str) -> list[str]:
+    """The few labels beside two classes, as words. They would make it a task of three."""
+    if task == "regression" or _is_quantity(column):
+        return []
+    counts = dict(as_words(column).alias("word").value_counts().iter_rows())
+    others = [word for word in counts if word not in YES | NO]
+    is_answer = YES & set(counts) and NO & set(counts) and not any(map(str.isdecimal, others))
+    if not (is_answer and task == "auto"):
+        common = {word for word in counts if counts[word] >= LEAST_ROWS_A_CLASS}
+        if _folded(pl.Series([*common], dtype=pl.String)).n_unique() != 2:
+            return []
+        spellings = YES | NO if common <= YES | NO and not column.dtype.is_numeric() else set()
+        others = list(set(counts) - common - spellings)
+    are_few = sum(counts[word] for word in others) <= MOST_STRAY_SHARE * len(column)
+    return sorted(others) if are_few else []
 
 
 def _require_numbers(column: pl.Series) -> None:

@@ -9,7 +9,7 @@ import lodeflow as lf
 from lodeflow.learning import drift, keys, splitting
 from lodeflow.learning.drift import Histogram
 from lodeflow.learning.preparation import Category, Number
-from lodeflow.learning.target import Target, is_labelled
+from lodeflow.learning.target import Target, is_labelled, stray_values
 
 
 @pytest.mark.parametrize(
@@ -132,3 +132,22 @@ def test_a_large_table_spends_spare_validation_rows_on_training():
 def test_a_word_in_a_quantity_is_named(word):
     with pytest.raises(lf.LodeflowError, match=f'should hold numbers, and has "{word}"'):
         Target.fit(pl.Series("y", ["1,200", "3", word, "4"]), "regression")
+
+
+@pytest.mark.parametrize(
+    ("values", "task", "strays"),
+    [
+        (["Yes", "No"] * 50 + ["Y", "Yse"], "classification", ["yse"]),
+        (["Yes"] * 6 + ["No"] * 300 + ["unknown"] * 9 + ["-"], "auto", ["-", "unknown"]),
+        (["left", "stayed"] * 50 + ["stayd"], "auto", ["stayd"]),
+        ([0, 1] * 50 + [9], "auto", ["9"]),
+        (["Yes", "No"] * 99 + ["maybe"] * 6, "classification", []),
+        (["Yes", "No"] * 20 + ["maybe"] * 6, "auto", []),
+        ([0, 1] * 99 + [2] * 6, "auto", []),
+        ([0, 1] * 99 + [2], "regression", []),
+        (["no"] * 99 + ["yes"] * 4, "auto", []),
+        (["a", "b", "c"] * 50 + ["d"], "auto", []),
+    ],
+)
+def test_a_few_labels_beside_two_classes_are_strays(values, task, strays):
+    assert stray_values(pl.Series("y", values), task) == strays

@@ -290,3 +290,14 @@ def test_a_model_without_a_finite_metric_is_never_stored(club, monkeypatch):
     with pytest.raises(lf.LodeflowError, match="no finite RMSE"):
         club.train(members(100), target="x", **UNTUNED)
     assert not list(club.folder.glob("data/artifacts/model/*"))
+
+
+def test_a_slip_in_the_target_makes_no_third_class(club):
+    table = members(200)
+    club.train(table.with_columns(table["leaves"].clone().scatter(5, "Yse")), **UNTUNED)
+    assert club.record("FROM model_overview")["positive_class"] == "Yes"
+    assert 'Left out 1 row whose "leaves" is neither of its two classes: "Yse".' in (
+        club.summary("model").notes
+    )
+    with pytest.raises(lf.LodeflowError, match='All the others have "Yes"'):
+        club.train(table.with_columns(pl.col("leaves").replace("No", None)))

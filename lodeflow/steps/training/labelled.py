@@ -14,13 +14,14 @@ from lodeflow.config.models import USUAL_TARGETS, ModelStep
 from lodeflow.errors import ConfigError, TooLittleDataError
 from lodeflow.learning import keys, splitting
 from lodeflow.learning.arrays import Keys, Truth
+from lodeflow.learning.columns import as_text, as_words
 from lodeflow.learning.splitting import Split
-from lodeflow.learning.target import Target, is_labelled
+from lodeflow.learning.target import Target, is_labelled, stray_values
 from lodeflow.steps.entities import column_named, id_column, shared_id_column
 from lodeflow.steps.training.family import Churn
 from lodeflow.store.store import Store
 from lodeflow.store.version import Version
-from lodeflow.wording import counted
+from lodeflow.wording import counted, listed
 
 # A date like these describes the thing. It does not say when its row was true.
 OTHER_DATE = re.compile(
@@ -29,6 +30,7 @@ OTHER_DATE = re.compile(
     r"|(?<!sp)(?<!week)end($|[\W_])",
     re.IGNORECASE,
 )
+STRAYS_NAMED = 5
 BYTES_A_CELL = 32  # the table, its sorted copy, and the prepared columns
 
 
@@ -57,9 +59,9 @@ def read_labelled(version: Version, step: ModelStep) -> Labelled:
     )
     id_name = id_column(version, table.drop(name)) or shared_id_column(table.drop(name))
     entities = table[id_name] if id_name else pl.int_range(1, len(table) + 1, eager=True)
-    if blanks := len(table) - (has_label := is_labelled(table[name])).sum():
+    has_label, notes = _usable_labels(table[name], step.task)
+    if notes:
         table, entities = table.filter(has_label), entities.filter(has_label)
-    notes = [f'Left out {counted(int(blanks), "row")} with no "{name}".'] if blanks else []
     divider = _divider(table.drop(name), step.split)
     # Copies of a picture stay on one side.
     is_picture = version.manifest.kind in ("images", "embeddings") and "checksum" in table
@@ -149,6 +151,28 @@ def _read(version: Version) -> pl.DataFrame:
         "Train on a sample, made by a sql step.",
     )
     return version.frame()
+
+
+def _usable_labels(column: pl.Series, task: str) -> tuple[pl.Series, list[str]]:
+    """Which rows have one, and notes on the others."""
+    has_label, notes = is_labelled(column), []
+    labels = column.filter(has_label)
+    if blanks := len(column) - len(labels):
+        notes.append(f'Left out {counted(blanks, "row")} with no "{column.name}".')
+        if as_words(labels).n_unique() == 1:
+            raise TooLittleDataError(
+                f'{notes[0]} All the others have "{labels[0]}", and a model needs two different '
+                "values. If a blank means no, fill it in."
+            )
+    if strays := stray_values(labels, task):
+        is_stray = as_words(column).is_in(strays)
+        has_label &= ~is_stray
+        spelt = [f'"{word}"' for word in as_text(column.filter(is_stray)).unique().sort()]
+        notes.append(
+            f'Left out {counted(int(is_stray.sum()), "row")} whose "{column.name}" is neither of '
+            f"its two classes: {listed(spelt, STRAYS_NAMED)}."
+        )
+    return has_label, notes
 
 
 def _divider(table: pl.DataFrame, setting: str) -> str | None:
