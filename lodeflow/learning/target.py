@@ -37,8 +37,14 @@ class Target(BaseModel):
         return "binary" if len(self.classes) == 2 else "multiclass"
 
     @classmethod
-    def fit(cls, column: pl.Series, task: str = "auto", positive: str | None = None) -> Self:
-        """`column` has no blanks."""
+    def fit(
+        cls,
+        column: pl.Series,
+        task: str = "auto",
+        positive: str | None = None,
+        earlier: "Target | None" = None,
+    ) -> Self:
+        """`column` has no blanks. The positive class of `earlier` stays, if the classes do."""
         place = f'The target "{column.name}"'
         if column.n_unique() < 2:
             raise TooLittleDataError(f"{place} needs at least two different values.")
@@ -57,6 +63,9 @@ class Target(BaseModel):
         if len(classes) == 2:
             chosen = _positive(column, classes, positive)
             classes.sort(key=lambda name: name == chosen)
+            swapped = cls(name=column.name, classes=classes[::-1])
+            if positive is None and earlier and earlier.means_the_same(swapped):
+                return swapped
         elif positive is not None:
             raise ConfigError(f'positive: "{column.name}" does not have exactly two classes.')
         return cls(name=column.name, classes=classes)

@@ -301,3 +301,10 @@ def test_a_slip_in_the_target_makes_no_third_class(club):
     )
     with pytest.raises(lf.LodeflowError, match='All the others have "Yes"'):
         club.train(table.with_columns(pl.col("leaves").replace("No", None)))
+
+
+def test_the_positive_class_stays_when_it_becomes_the_commoner(club):
+    for share in (0.47, 0.53):
+        status = pl.when(pl.col("x").rank() <= share * 200).then(pl.lit("left"))
+        club.train(members(200).with_columns(leaves=status.otherwise(pl.lit("stayed"))), **UNTUNED)
+    assert club.sql("SELECT positive_class FROM history.model_overview") == [("left",)] * 2

@@ -18,7 +18,7 @@ from lodeflow.learning.columns import as_text, as_words
 from lodeflow.learning.splitting import Split
 from lodeflow.learning.target import Target, is_labelled, stray_values
 from lodeflow.steps.entities import column_named, id_column, shared_id_column
-from lodeflow.steps.training.family import Churn
+from lodeflow.steps.training.family import Churn, Stored
 from lodeflow.store.store import Store
 from lodeflow.store.version import Version
 from lodeflow.wording import counted, listed
@@ -52,7 +52,7 @@ class Labelled:
     notes: list[str]
 
 
-def read_labelled(version: Version, step: ModelStep) -> Labelled:
+def read_labelled(version: Version, step: ModelStep, previous: Version | None = None) -> Labelled:
     table = _read(version)
     name = column_named(
         table.columns, step.target or USUAL_TARGETS[version.manifest.kind], "target"
@@ -70,7 +70,10 @@ def read_labelled(version: Version, step: ModelStep) -> Labelled:
         table, entities = table.filter(stays), entities.filter(stays)
         if copies := int((~stays).sum()):
             notes.append(f"Left out {counted(copies, 'copy', 'copies')} of held-out pictures.")
-    target = Target.fit(table[name], step.task, step.positive)
+    # Or else the score would turn round whenever the other of two even classes is the rarer.
+    was_guessed = previous and not previous.manifest.parameters["positive"]
+    earlier = Stored.of(previous).target if previous and was_guessed else None
+    target = Target.fit(table[name], step.task, step.positive, earlier)
 
     labels = keys.content_keys(table.select(name))
     others = table.drop(name)

@@ -38,7 +38,7 @@ def train(
     """`stand_in` gives the linear baselines numbers for rows that have no columns to read."""
     step, source = job.step, job.input
     progress.report("preparing")
-    labelled = read_labelled(source, step)
+    labelled = read_labelled(source, step, job.previous)
     target, metric = labelled.target, choose_metric(step.metric, labelled.target)
     if step.threshold is not None and target.task != "binary":
         raise ConfigError(f'threshold: "{target.name}" does not have exactly two classes.')
