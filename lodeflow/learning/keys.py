@@ -9,6 +9,7 @@ from lodeflow.learning.arrays import Keys
 from lodeflow.learning.columns import as_floats, is_number
 
 COPIES_KEPT_TOGETHER = 4
+MOST_COPIES, LEAST_DISTINCT = 10, 30  # beyond these, rows are alike because the table is coarse
 
 
 def mixed(keys: Keys) -> Keys:
@@ -57,3 +58,24 @@ def anonymous_keys(contents: Keys, labels: Keys) -> Keys:
     rows = rows.with_columns(lot=mixed(contents + mixed(labels + rows["turn"].to_numpy())))
     copy = rows.select(pl.col("lot").rank("ordinal").over("content") - 1).to_series().to_numpy()
     return mixed(contents + (copy // COPIES_KEPT_TOGETHER).astype(np.uint64))
+
+
+def with_copies(groups: Keys, contents: Keys, ids: pl.Series) -> Keys:
+    """Copies of a row join the group of the lowest id, which a later copy seldom has.
+
+    A row whose id has other rows stays with those.
+    """
+    rows = pl.DataFrame({"group": groups, "content": contents, "id": ids.cast(pl.String)})
+    if not LEAST_DISTINCT <= rows["content"].n_unique() < len(rows):
+        return groups
+    id, content = pl.col("id"), pl.col("content")
+    copies = (
+        rows.with_row_index("row")
+        .filter(id.is_null() | id.is_unique())
+        .filter(pl.len().over(content).is_between(2, MOST_COPIES))
+        .sort(id.str.len_bytes(), id, "group")
+        .select("row", pl.col("group").first().over(content))
+    )
+    groups = groups.copy()
+    groups[copies["row"].to_numpy()] = copies["group"].to_numpy()
+    return groups

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -14,7 +15,8 @@ from lodeflow.config.models import USUAL_TARGETS, ModelStep
 from lodeflow.errors import ConfigError, TooLittleDataError
 from lodeflow.learning import keys, splitting
 from lodeflow.learning.arrays import Keys, Truth
-from lodeflow.learning.columns import as_text, as_words
+from lodeflow.learning.columns import as_text, as_words, looks_like_id
+from lodeflow.learning.owners import find_owner, without_crowds
 from lodeflow.learning.splitting import Split
 from lodeflow.learning.target import Target, is_labelled, stray_values
 from lodeflow.steps.entities import column_named, id_column, shared_id_column
@@ -57,9 +59,9 @@ def read_labelled(version: Version, step: ModelStep, previous: Version | None = 
     name = column_named(
         table.columns, step.target or USUAL_TARGETS[version.manifest.kind], "target"
     )
-    id_name = id_column(version, table.drop(name)) or shared_id_column(table.drop(name))
-    entities = table[id_name] if id_name else pl.int_range(1, len(table) + 1, eager=True)
     has_label, notes = _usable_labels(table[name], step.task)
+    id_name, owner, is_guessed = _ids(version, table, name)
+    entities = table[id_name] if id_name else pl.int_range(1, len(table) + 1, eager=True)
     if notes:
         table, entities = table.filter(has_label), entities.filter(has_label)
     divider = _divider(table.drop(name), step.split)
@@ -78,14 +80,20 @@ def read_labelled(version: Version, step: ModelStep, previous: Version | None = 
     labels = keys.content_keys(table.select(name))
     others = table.drop(name)
     contents = keys.content_keys(others)
-    if owner := "checksum" if is_picture else id_name:
-        groups, keyed_by = keys.text_keys(table[owner]), [owner]
-        if table[owner].has_nulls():
-            anonymous = keys.anonymous_keys(contents, labels)
-            groups = np.where(table[owner].is_null(), anonymous, groups)
-    else:
-        groups, keyed_by = keys.anonymous_keys(contents, labels), sorted(others.columns)
+    owner = "checksum" if is_picture else owner
+    owners = table[owner] if owner else pl.repeat(None, len(table), dtype=pl.String, eager=True)
+    owners = without_crowds(owners) if is_guessed else owners
+    groups, keyed_by = keys.text_keys(owners), [owner] if owner else sorted(others.columns)
+    if owners.has_nulls():
+        has_row_id = id_name and id_name != owner
+        stand_ins = (
+            keys.text_keys(entities) if has_row_id else keys.anonymous_keys(contents, labels)
+        )
+        groups = np.where(owners.is_null(), stand_ins, groups)
     row_keys = keys.mixed(groups)
+    if not is_picture and (plain := _without_ids(others, id_name, owner)).width:
+        alike = contents if plain.width == others.width else keys.content_keys(plain)
+        groups = keys.with_copies(groups, alike, owners)
     if owner and divider and table[divider].dtype != pl.String:
         row_keys, keyed_by = row_keys + keys.content_keys(table.select(divider)), [owner, divider]
     order = (
@@ -117,6 +125,8 @@ def read_labelled(version: Version, step: ModelStep, previous: Version | None = 
         split = splitting.thrifty(split, groups, truth, target)
     reasons = {name: "the target", id_name: "the id", owner: "the id", divider: "the split"}
     reserved = {column: why for column, why in reasons.items() if column}
+    if owner in step.features and owner not in (id_name, divider):
+        del reserved[owner]
     return Labelled(
         table=table,
         entities=entities[order].alias("entity"),
@@ -154,6 +164,25 @@ def _read(version: Version) -> pl.DataFrame:
         "Train on a sample, made by a sql step.",
     )
     return version.frame()
+
+
+def _ids(version: Version, table: pl.DataFrame, target: str) -> tuple[str | None, str | None, bool]:
+    """The row's id, the column whose rows stay together, and whether that is only a guess."""
+    others = table.drop(target)
+    own = id_column(version, others)
+    if version.manifest.kind not in ("table", "sql"):
+        return own, own, False
+    labels = keys.content_keys(as_words(table[target]).to_frame())
+    owner = find_owner(others, labels)
+    if own and (not owner or others[own].n_unique() <= others[owner].n_unique()):
+        return own, own, False
+    shared = None if own else shared_id_column(others)
+    return own or shared or owner, owner or shared, bool(owner or shared)
+
+
+def _without_ids(table: pl.DataFrame, *ids: str | None) -> pl.DataFrame:
+    is_id = (c.name in ids or (not c.dtype.is_nested() and looks_like_id(c)) for c in table)
+    return table.drop(compress(table.columns, is_id))
 
 
 def _usable_labels(column: pl.Series, task: str) -> tuple[pl.Series, list[str]]:
