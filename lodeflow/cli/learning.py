@@ -99,6 +99,9 @@ def score_file(
         }
         before = [STEP_KINDS[was].checked(input=path, **settings)]
     _require_known(kind)
+    if kind == "table" and not columns:
+        # The model knows its id. A guessed one would replace it, and lose the rows that lack it.
+        reading = reading | {"columns": None}
     with read_aloud(path, kind, columns, reading) as file:
         node, rows = _made_ready(file, before)
         if node.kind == "transactions":
