@@ -16,9 +16,12 @@ from lodeflow.steps.streaming import table_of
 from lodeflow.store.database import Database, script
 from lodeflow.store.records import Summary
 from lodeflow.store.result import Result
-from lodeflow.wording import counted, percent
+from lodeflow.wording import counted, listed, percent
 
 DEFAULT_CUTOFFS = 4
+LONG_SILENCE = 3  # times what nine in ten of those between selling days stay within
+LEAST_SILENCE = timedelta(days=3)
+LEAST_SELLING_DAYS = 14  # from which it shows what is usual
 INSTANT = timedelta(microseconds=1)
 
 
@@ -29,13 +32,15 @@ def run(job: Job[FeaturesStep]) -> Result:
     end = _midnight(job.step.as_of + timedelta(days=1), zone) if job.step.as_of else None
     with resources.scratch_folder() as folder, Database() as database:
         add_baskets(database, source, end, folder)
-        ((earliest, latest, anonymous),) = database.rows(
-            "SELECT min(occurred_at), max(last_line_at), sum(lines) FILTER (customer IS NULL) "
-            "FROM baskets"
-        )
-        if latest is None:
+        if (days := database.frame(script("features/selling_days"))).is_empty():
             raise TooLittleDataError(f"There are no sales up to {job.step.as_of or 'now'}.")
-        latest = end - INSTANT if end and not label else latest
+        earliest = days["first_at"][0]
+        latest = end - INSTANT if end and not label else _end_of_purchases(days)
+        ((anonymous, late),) = database.rows(
+            "SELECT sum(lines) FILTER (customer IS NULL), sum(lines) FILTER (occurred_at > $end) "
+            "FROM baskets",
+            {"end": latest},
+        )
         query, parameters = script("features/customers"), {}
         cutoffs = [(latest, latest + INSTANT)]
         if label:
@@ -49,6 +54,8 @@ def run(job: Job[FeaturesStep]) -> Result:
         ((rows, churned),) = database.rows(
             f"SELECT count(*), count(*) FILTER ({'churn' if label else 'false'}) FROM features"
         )
+        if not rows:
+            raise TooLittleDataError(_why_nobody(database, label, cutoffs, zone))
         query, details["shares"] = with_shares(database, lines_before(source.sql(), end), job)
         tables = {
             "features": table_of(database, query, job.scratch),
@@ -57,16 +64,48 @@ def run(job: Job[FeaturesStep]) -> Result:
             ),
         }
 
-    headline = f"{counted(rows, 'customer')} as of {job.step.as_of or latest.date()}"
+    headline = f"{counted(rows, 'customer')} as of {_day(latest, zone)}"
     if label:
-        share = churned / max(rows, 1)
+        share = churned / rows
         headline = (
             f"{counted(rows, 'row')} of active customers at "
             f"{counted(len(cutoffs), 'cut-off')}; "
             f"{percent(share)} then bought nothing for {write_duration(label.churn)}"
         )
     notes = [f"Lines left out for having no customer: {anonymous:,}."] if anonymous else []
+    if late:
+        notes.append(
+            f"Lines left out for coming after sales end on {_day(latest, zone)}: {late:,}."
+        )
     return Result({**tables}, Summary(headline=headline, notes=notes), details)
+
+
+def _end_of_purchases(days: pl.DataFrame) -> datetime:
+    """The last one, but for a few stragglers after a long silence, in which all would seem gone."""
+    silence, baskets = pl.col("first_at").shift(-1) - pl.col("last_at"), pl.col("baskets")
+    long = pl.max_horizontal(LONG_SILENCE * silence.quantile(0.9, "lower"), LEAST_SILENCE)
+    are_few_left = baskets.sum() - baskets.cum_sum() <= pl.max_horizontal(baskets.median() / 2, 1)
+    is_end = (silence > long) & are_few_left & (pl.len() >= LEAST_SELLING_DAYS)
+    end: datetime = days.select(pl.col("last_at").cum_max().filter(is_end | silence.is_null()))[
+        0, 0
+    ]
+    return end
+
+
+def _why_nobody(
+    database: Database, label: Label | None, cutoffs: list[tuple[datetime, datetime]], zone: str
+) -> str:
+    if not (label and database.rows("FROM baskets WHERE items > 0 AND customer NOTNULL LIMIT 1")):
+        return "No purchase has a customer. Check the source's `customer` column."
+    days = listed([str(_day(as_of, zone)) for as_of, _ in cutoffs])
+    return (
+        f"No customer bought in the {write_duration(label.active_within or label.churn)} before a "
+        f"cut-off ({days}). Name other `cutoffs`, or lengthen `active_within`."
+    )
+
+
+def _day(instant: datetime, zone: str) -> date:
+    return instant.replace(tzinfo=UTC).astimezone(ZoneInfo(zone)).date()
 
 
 def _midnight(day: date, zone: str) -> datetime:

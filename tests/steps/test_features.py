@@ -107,3 +107,34 @@ def test_baskets_that_lie_in_several_slices_or_files_count_once(tmp_path, monkey
     assert len(lines) > 600
     assert len(found[0]) == 40
     assert found[0] == found[1]
+
+
+@pytest.mark.parametrize(
+    ("late", "end"),
+    [
+        (["2026-02-01,-1"], 30),
+        (["2026-02-20,1", "2026-11-20,1"], 30),
+        (["2026-02-01,1"], 32),
+        (["2026-02-20,1"] * 4, 51),
+    ],
+    ids=["refund", "stragglers", "quiet day", "reopening"],
+)
+def test_the_data_ends_where_purchases_do(shop, late, end):
+    daily = [f"2026-01-{day:02},1" for day in range(1, 31) for _ in range(4)]
+    lines = (f"{order},tea,c{order % 4},{line},3" for order, line in enumerate(daily + late))
+    now = {"kind": "features", "input": "sales"}
+    shop.configure({"now": now, "past": now | {"label": {"churn": "10d"}}})
+    shop.load(HEADER + "\n".join(lines))
+    last = "SELECT dayofyear(max(as_of)) FROM steps."
+    assert shop.sql(f"{last}now UNION ALL {last}past") == [(end,), (end - 10 - 10 * (end == 51),)]
+
+
+def test_the_headline_has_the_shops_own_day(shop):
+    shop.configure({"people": {"kind": "features", "input": "sales"}}, timezone="Asia/Tokyo")
+    assert shop.load(SALES).summary("people").headline == "3 customers as of 2026-02-12"
+
+
+def test_cutoffs_at_which_nobody_is_active_are_named(shop):
+    features(shop)
+    with pytest.raises(lf.LodeflowError, match=r"bought in the 5d before a cut-off \(2026-01-20"):
+        features(shop, label={"churn": "5d", "cutoffs": ["2026-01-20"]})
