@@ -14,7 +14,7 @@ from lodeflow import threads
 from lodeflow.learning import keys, splitting
 from lodeflow.learning.metrics import Answers
 from lodeflow.steps import score, svm
-from lodeflow.steps.training.assessment import Contender, doubt
+from lodeflow.steps.training.assessment import Contender, beats, doubt
 from lodeflow.svm import approximate
 from lodeflow.svm.model import Model, Recipe, fit_exactly
 from tests.tables import UNTUNED, Club, members
@@ -141,7 +141,7 @@ def test_a_tie_with_a_baseline_is_no_warning_and_a_clear_loss_is(noise, words):
             ("linear", truth),
         )
     )
-    warning = doubt(model, others, "rmse")
+    warning = doubt(model, others, "rmse", beats_chance=beats(model, others[0], "rmse"))
     assert words in warning if words else warning is None
 
 
@@ -308,3 +308,14 @@ def test_the_positive_class_stays_when_it_becomes_the_commoner(club):
         status = pl.when(pl.col("x").rank() <= share * 200).then(pl.lit("left"))
         club.train(members(200).with_columns(leaves=status.otherwise(pl.lit("stayed"))), **UNTUNED)
     assert club.sql("SELECT positive_class FROM history.model_overview") == [("left",)] * 2
+
+
+def test_a_model_of_a_broken_export_does_not_replace_one_that_beat_chance(club):
+    club.train(members(300), **UNTUNED)
+    broken = members(300).with_columns(pl.col("leaves").shuffle(0))
+    club.train(broken, **UNTUNED)
+    held = club.record("FROM history.model_promotions ORDER BY version")
+    assert (held["gain_high"] > 0, club.current().manifest.version) == (True, 1)
+    assert "it beat chance on its test rows and this one does not" in held["reason"]
+    club.train(broken, **UNTUNED, promote="always")
+    assert club.current().manifest.version == 3

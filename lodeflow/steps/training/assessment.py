@@ -131,13 +131,17 @@ def best_of(contenders: list[Contender], metric: str) -> Contender:
     return max(contenders, key=lambda each: METRICS[metric].sign * METRICS[metric].of(each.test))
 
 
-def doubt(model: Contender, others: list[Contender], metric_name: str) -> str | None:
-    """Luck alone would beat chance half the time, so that takes a significant lead.
+def beats(model: Contender, chance: Contender, metric_name: str) -> bool:
+    """Luck alone would beat chance half the time, so that takes a significant lead."""
+    return verdict(METRICS[metric_name], model.test, chance.test) > 0
 
-    A tie with a simpler model is common, and no reason to distrust the scores.
-    """
+
+def doubt(
+    model: Contender, others: list[Contender], metric_name: str, *, beats_chance: bool
+) -> str | None:
+    """A tie with a simpler model is common, and no reason to distrust the scores."""
     metric, chance, best = METRICS[metric_name], others[0], best_of(others, metric_name)
-    if verdict(metric, model.test, chance.test) <= 0:
+    if not beats_chance:
         rival, how = chance, "not significantly better"
     elif verdict(metric, model.test, best.test) < 0:
         rival, how = best, "significantly worse"

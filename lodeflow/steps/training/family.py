@@ -97,6 +97,7 @@ class Card(BaseModel):
     keyed_by: list[str]  # the columns by which it tells the rows that it has seen
     churn: Churn | None
     threshold: float | None = None
+    beats_chance: bool = False  # significantly, on its own test rows
     histograms: list[Histogram] = []
     typical: list[float] = []  # the mean of the prepared training rows
     influential: list[str] = []  # the columns, by how far they move its outputs

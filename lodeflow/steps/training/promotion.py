@@ -1,6 +1,6 @@
 """Whether a new version of a model replaces the current one."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -12,6 +12,7 @@ from lodeflow.learning.comparison import bootstrap_gain, mcnemar_p
 from lodeflow.learning.metrics import METRICS, Answers
 from lodeflow.steps.job import Job
 from lodeflow.steps.training.family import Card, Examples, Stored
+from lodeflow.store.version import Version
 from lodeflow.wording import counted
 
 SEEN = "seen"  # the table of the keys of the rows that a model learned from
@@ -47,17 +48,33 @@ class Decision:
 
 
 def decide(job: Job[ModelStep], new: Candidate) -> Decision:
-    """The new version wins unless it is significantly worse on rows that neither learned from."""
+    """A broken export spoils both versions on the new rows, so a tie there is not enough."""
     if not job.previous:
         return Decision(None, True, "It is the first version.", new.metric)
-    number, old = job.previous.manifest.version, Stored.of(job.previous)
+    decision, old = _contest(job, job.previous, new), Stored.of(job.previous).card
+    is_same_task = old.target.name == new.card.target.name and old.churn == new.card.churn
+    has_collapsed = is_same_task and old.beats_chance and not new.card.beats_chance
+    has_won = (decision.gain_low or 0) > 0 or job.step.promote == "always"
+    if not (has_collapsed and decision.is_promoted) or has_won or _dropped_giveaways(old, new):
+        return decision
+    reason = (
+        f"Version {decision.incumbent_version} stays current, since it beat chance on its test "
+        "rows and this one does not. Check the new data. `promote: always` would replace it all "
+        "the same."
+    )
+    return replace(decision, is_promoted=False, reason=reason)
+
+
+def _contest(job: Job[ModelStep], current: Version, new: Candidate) -> Decision:
+    """The new version wins unless it is significantly worse on rows that neither learned from."""
+    number, old = current.manifest.version, Stored.of(current)
 
     def uncontested(why: str) -> Decision:
         return Decision(number, True, f"It replaces version {number}, which {why}.", new.metric)
 
     if why := _why_incomparable(old.card, new):
         return uncontested(why)
-    seen = job.previous.frame(SEEN)["key"].to_numpy()
+    seen = current.frame(SEEN)["key"].to_numpy()
     rows = np.flatnonzero(~np.isin(new.test_keys, seen))
     ours = new.answers.take(rows)
     if len(rows) < LEAST_ROWS or np.ptp(ours.truth) == 0:
@@ -97,9 +114,13 @@ def decide(job: Job[ModelStep], new: Candidate) -> Decision:
 def _why_incomparable(old: Card, new: Candidate) -> str | None:
     if not old.target.means_the_same(new.card.target) or old.churn != new.card.churn:
         return "predicts something else"
-    # Or else a model that reads a giveaway could never be replaced by one that does not.
-    if dropped := [name for name in old.giveaways if name not in new.allowed_columns]:
+    if dropped := _dropped_giveaways(old, new):
         return f'reads "{dropped[0]}", a column that gives the target away'
     if old.keyed_by != new.card.keyed_by:
         return "told its rows by other columns, so it may have learned from the test rows"
     return None
+
+
+def _dropped_giveaways(old: Card, new: Candidate) -> list[str]:
+    """A model that reads one could otherwise never be replaced by a model that does not."""
+    return [name for name in old.giveaways if name not in new.allowed_columns]

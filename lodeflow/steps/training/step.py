@@ -69,7 +69,9 @@ def train(
         baselines = assessment.baseline_contenders(lesson, sides, stand_in)
     contenders = [model, *baselines]
     card.threshold = model.test.threshold
-    card.warnings = list(filter(None, [assessment.doubt(model, baselines, metric)]))
+    card.beats_chance = assessment.beats(model, baselines[0], metric)
+    doubt = assessment.doubt(model, baselines, metric, beats_chance=card.beats_chance)
+    card.warnings = [doubt] if doubt else []
 
     tables = {"model_metrics": assessment.metrics_table(contenders, target)}
     tables |= assessment.test_tables(contenders, target) | fitted.tables
