@@ -9,9 +9,11 @@ from rich.padding import Padding
 from rich.text import Text
 
 from lodeflow.cli.console import out, plain, tell
+from lodeflow.config.models import MODEL_KINDS
 from lodeflow.project import Project
 from lodeflow.run import Report
 from lodeflow.store.records import Summary
+from lodeflow.store.version import Version
 
 STYLES = {"failed": "red", "waiting": "yellow"}
 # Rank puts what beats chance first. On a small shop best_rules itself may be empty.
@@ -42,11 +44,14 @@ def print_report(project: Project, report: Report, command_suffix: str, *, in_fu
         if outcome.state == "skipped" or (outcome.state == "unchanged" and not in_full):
             continue
         if outcome.version:
-            manifest = project.store.version(outcome.version).manifest
+            version = project.store.version(outcome.version)
+            manifest, summary = version.manifest, version.manifest.summary
+            if outcome.state == "reused" and manifest.kind in MODEL_KINDS and not manifest.as_of:
+                summary = _as_restored(version)
             title = plain(outcome.step, "bold") + Text(f" v{manifest.version}", "not bold dim")
             title += Text(ASIDES.get(outcome.state, ""), "not bold yellow")
             out.print()
-            print_summary(out, title, manifest.summary)
+            print_summary(out, title, summary)
         else:
             tell(f"\n{outcome.step} {outcome.state}: {outcome.message}", STYLES[outcome.state])
     if skipped := [outcome.step for outcome in report.outcomes if outcome.state == "skipped"]:
@@ -65,6 +70,17 @@ def print_report(project: Project, report: Report, command_suffix: str, *, in_fu
         out.print(f"\n{stored * made}What is current is as it was.")
     elif not report.failures and (in_full or len(unchanged) < len(report.outcomes)):
         _print_next_steps(project, report, command_suffix)
+
+
+def _as_restored(model: Version) -> Summary:
+    """The reason for which a model was once promoted is not why it is current now."""
+    summary, outdated = model.manifest.summary, model.frame("model_promotions")["reason"]
+    reason = (
+        "It is current again without a contest, since the input and settings are those of an "
+        f"earlier run. `lodeflow rollback {model.manifest.name}` undoes that."
+    )
+    findings = [finding for finding in summary.findings if finding not in outdated]
+    return summary.model_copy(update={"findings": [reason, *findings]})
 
 
 def _print_next_steps(project: Project, report: Report, suffix: str) -> None:

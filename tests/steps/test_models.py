@@ -11,8 +11,10 @@ from sklearn.svm import SVC, SVR
 
 import lodeflow as lf
 from lodeflow import threads
+from lodeflow.cli.summary import print_report
 from lodeflow.learning import keys, splitting
 from lodeflow.learning.metrics import Answers
+from lodeflow.project import Project
 from lodeflow.steps import score, svm
 from lodeflow.steps.training.assessment import Contender, beats, doubt
 from lodeflow.svm import approximate
@@ -319,3 +321,17 @@ def test_a_model_of_a_broken_export_does_not_replace_one_that_beat_chance(club):
     assert "it beat chance on its test rows and this one does not" in held["reason"]
     club.train(broken, **UNTUNED, promote="always")
     assert club.current().manifest.version == 3
+
+
+def test_earlier_settings_bring_back_their_model_and_the_run_says_so(club, capsys):
+    for seed in (0, 1, 2):
+        club.train(members(100), **UNTUNED, seed=seed)
+    club.configure(
+        {"model": {"kind": "svm", "input": "sales", "target": "leaves", "seed": 1} | UNTUNED},
+        kind="table",
+        columns=None,
+    )
+    print_report(Project(club.folder), club.update(), "", in_full=False)
+    printed = capsys.readouterr().out
+    assert club.current().manifest.version == 2
+    assert ("current again without a contest" in printed, "It replaces" in printed) == (True, False)
