@@ -16,6 +16,7 @@ from lodeflow.learning.target import Target
 
 Weighed = Callable[[Floats], float]
 LEAST_PROBABILITY = 1e-15
+ROUNDING = 1e-9
 
 
 class Answers(NamedTuple):
@@ -200,7 +201,7 @@ def choose_threshold(truth: Truth, outputs: Floats, metric: str) -> float | None
     ranking = Ranking(truth, outputs[:, 1])
     false, true = ranking.found()
     negatives, positives = false[-1], true[-1]
-    rows, evidence = len(truth), min(negatives, positives)
+    rows, evidence, least = len(truth), min(negatives, positives), 0.0
     if metric == "accuracy":
         values, ideal, evidence = (true + negatives - false) / rows, 0.5, rows
     elif metric == "balanced_accuracy":
@@ -208,12 +209,12 @@ def choose_threshold(truth: Truth, outputs: Floats, metric: str) -> float | None
     else:
         values = 2 * true / (true + false + positives)
         ideal = values.max() / 2
+        # Weak scores get their best F1 by flagging everyone, so a row must be above the average.
+        least = min(float(outputs[:, 1].mean()) + ROUNDING, 0.5)
     best = values.max()
     error = np.sqrt(best * (1 - best) / evidence)
-    if metric not in ("accuracy", "balanced_accuracy") and values[-1] > best - error:
-        return 0.5  # scores that carry nothing would otherwise flag everyone
     is_good = values >= best - error / 2
     # Any threshold above the next score gives the same predictions.
     highs, lows = ranking.scores, np.append(ranking.scores[1:], 0)
     nearest = np.clip(ideal, np.minimum(np.nextafter(lows, 1), highs), highs)[is_good]
-    return float(nearest[np.abs(nearest - ideal).argmin()])
+    return max(float(nearest[np.abs(nearest - ideal).argmin()]), least)

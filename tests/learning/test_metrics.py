@@ -111,7 +111,17 @@ def test_mcnemars_test_counts_only_disagreements():
 def test_scores_that_carry_nothing_do_not_flag_everyone():
     draw = np.random.default_rng(0)
     answers = two_classes((draw.random(400) < 0.14).astype(int), draw.uniform(0.13, 0.15, 400))
-    assert choose_threshold(*answers[:2], "roc_auc") == 0.5
+    assert choose_threshold(*answers[:2], "roc_auc") == pytest.approx(0.14, abs=0.002)
+    assert choose_threshold(*two_classes(answers.truth, [0.14] * 400)[:2], "roc_auc") > 0.14
+
+
+def test_weak_scores_flag_a_like_share_from_sample_to_sample():
+    draw, shares = np.random.default_rng(0), []
+    for _ in range(30):
+        chances = draw.beta(4, 12, 250)
+        answers = two_classes((draw.random(250) < chances).astype(int), chances)
+        shares.append(np.mean(chances >= choose_threshold(*answers[:2], "roc_auc")))
+    assert 0.2 < min(shares) < max(shares) < 0.6
 
 
 @pytest.mark.parametrize(("lead", "expected"), [(1, 1), (0.12, 1), (0.07, 0), (0, 0), (-1, -1)])
