@@ -16,6 +16,7 @@ ID_NAME = re.compile(
     r"|postal|store|shop|branch|product|item|employee)"
     r"[\W_]?(id|no|nr|num|number|code))"
 )
+DECIMAL = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
 FEW_ROWS = 100  # in which a column must be beyond doubt to pass for an id
 LEAST_SERIALS = 20
 MOSTLY = 0.95
@@ -75,11 +76,26 @@ def as_words(column: pl.Series) -> pl.Series:
 def as_levels(column: pl.Series, levels: Sequence[str]) -> pl.Series:
     """As words. Where `levels` answer yes or no, any other way to say so counts as theirs."""
     words = as_words(column)
+    if column.dtype.is_float():
+        words = _as_spelt(words, levels)
     answers = [[level for level in levels if level in side] for side in (YES, NO)]
     if not all(answers) or len(set(levels) - {""}) > MOST_ANSWERS:
         return words
     sides = zip((YES, NO), answers, strict=True)
     return words.replace({word: own[0] for side, own in sides for word in side - set(own)})
+
+
+def _as_spelt(numbers: pl.Series, levels: Sequence[str]) -> pl.Series:
+    """A file with only codes such as 1.10 is read as numbers, which lose their last zeros."""
+    codes = pl.Series([level for level in levels if DECIMAL.fullmatch(level)], dtype=pl.String)
+    spelt: dict[str, str] = {}
+    for number, code in zip(as_text(codes.cast(pl.Float64)), codes, strict=True):
+        if spelt.setdefault(number, code) != code and number in numbers:
+            raise InputError(
+                f'The column "{numbers.name}" was read as numbers, so its codes "{spelt[number]}" '
+                f'and "{code}" cannot be told apart. Give it as text, as a Parquet file can.'
+            )
+    return numbers.replace(spelt) if spelt else numbers
 
 
 def looks_like_id(column: pl.Series) -> bool:

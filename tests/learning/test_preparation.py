@@ -8,7 +8,7 @@ from scipy.stats import skew
 
 import lodeflow as lf
 from lodeflow.learning.columns import looks_like_id
-from lodeflow.learning.preparation import Preparation
+from lodeflow.learning.preparation import Category, Preparation
 
 NOISE = np.random.default_rng(0).normal(size=500)
 
@@ -100,3 +100,10 @@ def test_a_stray_word_among_numbers_is_named():
 def test_a_number_whose_square_would_overflow_is_named():
     with pytest.raises(lf.LodeflowError, match=r'"x" has a value as large as 1e\+308'):
         prepared(x=[1.0, 2.0, -1e308])
+
+
+def test_codes_that_were_read_as_numbers_are_known_again_or_refused():
+    category = Category(name="plan", levels=["beta", "2.50", "3.0", "1.1", "1.10"])
+    assert category.places(pl.Series("plan", [2.5, 3.0, 4.0])).tolist() == [1, 2, 5]
+    with pytest.raises(lf.LodeflowError, match="cannot be told apart"):
+        category.places(pl.Series("plan", [1.1]))

@@ -335,3 +335,9 @@ def test_earlier_settings_bring_back_their_model_and_the_run_says_so(club, capsy
     printed = capsys.readouterr().out
     assert club.current().manifest.version == 2
     assert ("current again without a contest" in printed, "It replaces" in printed) == (True, False)
+
+
+def test_a_column_that_only_tells_customers_apart_is_no_giveaway(club):
+    table = members(60).with_columns(pl.col("leaves").shuffle(0))
+    club.train(pl.concat([table] * 6).with_columns(noise=pl.int_range(360) / 7), **UNTUNED)
+    assert club.sql("SELECT feature FROM model_importance WHERE gives_target_away") == []

@@ -145,7 +145,9 @@ def _explain(card: Card, lesson: Lesson, predictor: Predictor, answers: Answers)
     if card.churn:  # lifetime totals grow from one cut-off to the next, which is no news
         sample = sample.filter(pl.col("as_of") == pl.col("as_of").max())
     card.histograms = [Histogram.fit(f, sample[f.name]) for f in lesson.preparation.features]
-    card.giveaways = leaks = giveaways(training.points, training.truth, blocks)
+    # One row of each entity, or else any column that tells entities apart would be named.
+    apart = np.sort(np.unique(training.groups, return_index=True)[1])
+    card.giveaways = leaks = giveaways(training.points[apart], training.truth[apart], blocks)
     if leaks:
         card.warnings.append(report.giveaway_warning(leaks, lesson.target.name))
     return importance.drop("influence").with_columns(
