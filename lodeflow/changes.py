@@ -148,12 +148,12 @@ def _row_changes(old: Version, new: Version) -> pl.DataFrame:
         )
     if "entity" not in common:
         return table
-    on_both_sides = pl.col("change").n_unique().over("entity") > 1
-    return table.filter(~on_both_sides | (pl.col("change") == "came")).with_columns(
-        change=pl.when(pl.col("entity").is_in(table.filter(change="went")["entity"].implode()))
-        .then(pl.col("change").replace("came", "changed"))
-        .otherwise("change")
-    )
+    # An entity may have several rows, so each that came stands for at most one that went.
+    came, went = pl.col("change") == "came", pl.col("change") == "went"
+    place = pl.int_range(pl.len()).over("entity", "change")
+    is_paired = place < pl.min_horizontal(came.sum().over("entity"), went.sum().over("entity"))
+    change = pl.when(came & is_paired).then(pl.lit("changed")).otherwise("change")
+    return table.with_columns(change=pl.when(~(went & is_paired)).then(change)).drop_nulls("change")
 
 
 def _causes(old: Version, new: Version) -> Iterator[str]:

@@ -16,7 +16,10 @@ from lodeflow.store.catalog import publish_catalog
 from lodeflow.store.integrity import Inspector
 from lodeflow.store.records import State, VersionId, name_of, number_of
 from lodeflow.store.store import Store
-from lodeflow.wording import counted
+from lodeflow.store.version import Version
+from lodeflow.wording import counted, listed
+
+FILES_NAMED = 5
 
 
 @dataclass
@@ -62,11 +65,12 @@ def _pin(store: Store, change: _Change, id: VersionId) -> None:
         *["The steps that read it follow at the next run."] * moves,
         *["Meanwhile its new files wait where they are."] * version.is_source,
         f"It stays until you type: lodeflow release {name}",
+        *["Add --forget to undo its later loads for good."] * (version.is_source and moves),
     ]
 
 
-def release(store: Store, name: str) -> list[str]:
-    """Let runs replace a pinned version again."""
+def release(store: Store, name: str, *, forget: bool = False) -> list[str]:
+    """Let runs replace a pinned version again. With `forget`, a source's later loads are undone."""
     with _changing(store) as change:
         history.require_versions(change.state, name)
         if not (id := change.state.pins.pop(name, None)):
@@ -74,7 +78,20 @@ def release(store: Store, name: str) -> list[str]:
         # It is the latest to have been current, and so the one that a rollback returns to.
         change.state.kept.sort(key=lambda other: other == id)
         change.said.append(f"{name} is released, and the next run brings it up to date.")
+        if forget:
+            change.said += _forget_loads(store, change.state, store.version(id))
     return change.said
+
+
+def _forget_loads(store: Store, state: State, pinned: Version) -> list[str]:
+    name = pinned.manifest.name
+    if not pinned.is_source or pinned.manifest.as_of:
+        raise ConfigError(f"--forget undoes loads, and {name} is not pinned at a load.")
+    latest = store.version(state.loaded.get(name, pinned.id))
+    state.loaded[name] = pinned.id
+    later = set(history.input_files(latest)) - set(history.input_files(pinned))
+    names = listed(sorted({file for file, _ in later}), FILES_NAMED)
+    return [f"It forgets the later loads of {names}, and reads what is there now."] * bool(later)
 
 
 def collect_garbage(

@@ -95,8 +95,8 @@ def _save_unloaded_files(store: Store, home: Path, strays: list[VersionId]) -> I
                     saved = home / "refused" / f"{checksum[:8]}-{Path(name).name}"
                     files.move_into_place(original, saved)
                     yield (
-                        f"An earlier content of {name} was never published, and its rows are left "
-                        f"out. To load it, move data/{saved.relative_to(store.root)} to the inbox."
+                        f"An earlier content of {name} was never published. If it had rows that "
+                        f"you lack, move data/{saved.relative_to(store.root)} to the inbox."
                     )
 
 

@@ -49,6 +49,31 @@ def test_a_source_that_was_rolled_back_loses_no_file_that_has_left(after_days, c
     assert shop.sql("SELECT count(*) FROM transactions") == [(6,)]
 
 
+def test_a_wrong_content_of_an_overwritten_file_can_be_forgotten(after_days, command):
+    shop = after_days(1).load(day_of_sales(2), "1.csv").load(day_of_sales(3), "1.csv")
+    command("rollback", "sales")
+    shop.deliver(day_of_sales(4), "1.csv")
+    assert f"later loads of {INBOX}1.csv" in command("release", "sales", "--forget").out
+    shop.update()
+    assert shop.sql("SELECT DISTINCT basket::INT FROM transactions ORDER BY 1") == [
+        (1,),
+        (2,),
+        (4,),
+    ]
+    command("pin", "pairs")
+    assert "not pinned at a load" in command("release", "pairs", "--forget").err
+    assert command("release", "pairs").status == 0
+
+
+def test_the_changes_of_a_table_with_several_rows_per_entity_add_up(shop, command):
+    for values in ("('a', 1), ('a', 2), ('a', 3), ('b', 1)", "('a', 4), ('b', 2), ('b', 3)"):
+        query = f"FROM (VALUES {values}) AS t (entity, n)"
+        shop.configure({"table": {"kind": "sql", "input": "sales", "query": query}})
+        shop.load(day_of_sales(1))
+    changes = [row["change"] for row in rows(command("diff", "table", "--format", "json"))]
+    assert sorted(changes) == ["came", "changed", "changed", "went", "went"]
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -23,6 +23,7 @@ StepArgument = Annotated[str, typer.Argument(metavar="STEP", help="A source or a
 CHANGE_COLUMNS = {
     *("change", "group_key", "antecedent_text", "consequent_text", "pattern_text", "entity"),
     *("old_confidence", "new_confidence", "old_support_count", "new_support_count"),
+    *("old_lift", "new_lift"),
     *("old_name", "new_name", "old_prediction", "new_prediction", "old_score", "new_score"),
 }
 
@@ -105,12 +106,19 @@ def pin(
 
 
 @commands.command()
-def release(step: StepArgument, project: ProjectOption = HERE) -> None:
+def release(
+    step: StepArgument,
+    project: ProjectOption = HERE,
+    *,
+    forget: Annotated[
+        bool, typer.Option("--forget", help="Of a source: undo the loads after the pinned one.")
+    ] = False,
+) -> None:
     """Undo a pin or a rollback."""
     from lodeflow.operations import upkeep
 
     with showing_progress():
-        said = upkeep.release(_store(project), step)
+        said = upkeep.release(_store(project), step, forget=forget)
     _say(said)
 
 
