@@ -178,7 +178,7 @@ class ItemChoice(Settings):
     where: str | None = None
     """An SQL condition that a line must meet."""
     exclude_items: Names = ()
-    """Items to leave out."""
+    """Items to leave out, by code or label."""
     case_sensitive: bool = False
     """Keep items apart that differ only in letter case."""
     hierarchy: Names = ()
@@ -191,9 +191,10 @@ class ItemSource(Source, ItemChoice):
     products: Products | None = None
     """A file with one row per item, for labels and a hierarchy."""
     ignore: Names = ()
-    """Files, as paths or globs, whose rows to set aside even if they were loaded."""
-    mode: Literal["append", "mirror"] = "append"
-    """`append` keeps the rows of a file that is gone; `mirror` drops them."""
+    """Files, as names, paths or globs, whose rows to set aside even if they were loaded."""
+    mode: Literal["append", "update", "mirror"] = "append"
+    """`append` keeps the rows of a file that is gone; `mirror` drops them. `update` is `append`
+    in which a basket replaces the same basket of earlier files."""
 
     @property
     def mirrors(self) -> bool:
@@ -210,6 +211,12 @@ class ItemSource(Source, ItemChoice):
             raise ValueError("With a product table, give the `hierarchy` inside `products`")
         return self
 
+    @model_validator(mode="after")
+    def _baskets_to_update(self) -> Self:
+        if self.mode == "update" and self.kind != "transactions":
+            raise ValueError("`mode: update` needs the basket ids of `kind: transactions`")
+        return self
+
 
 def levels_in(parameters: Mapping[str, Any]) -> list[str]:
     """`ItemSource.levels`, from the parameters of a stored version."""
@@ -224,6 +231,8 @@ class TransactionSource(ItemSource):
     columns: TransactionColumns
     check_baskets: bool = True
     """Refuse basket ids that seem to be used again on other days or by other customers."""
+    guests: Names | None = None
+    """The customer ids that stand for nobody. By default, those that look it, such as `Guest`."""
 
 
 class BasketSource(ItemSource):

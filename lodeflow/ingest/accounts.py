@@ -20,7 +20,7 @@ class Account(NamedTuple):
     rows_loaded: int
     rows_duplicate: int
     rows_rejected: int
-    rows_replaced: int  # of those loaded, by a later content of the file
+    rows_replaced: int  # of those loaded, by a later export
     checksum: str
     notes: list[str]
 

@@ -1,5 +1,7 @@
 """The SQL that casts one file's cells to typed values, and says why a row cannot be used."""
 
+from datetime import date
+
 import pyarrow as pa
 
 from lodeflow.config.sources import ItemSource
@@ -50,6 +52,11 @@ class Casting:
         self._read_ids()
         self._reasons += time_reasons
         self._read_numbers()
+
+    def reject_from(self, day: date) -> None:
+        """Take this day and all later ones for mistakes."""
+        place = self._places["time"][0]
+        self._reject(f"occurred_at >= '{day}'", place, "it lies in the future", self._text("time"))
 
     def query(self, extras: dict[str, int]) -> str:
         texts = ", ".join(map(self._cells.text, range(len(self._cells.grid.names))))

@@ -68,6 +68,7 @@ class Cells:
                 for name, place in copied.items():
                     schema = schema.append(pa.field(name, TEXT if self.is_text(place) else CODED))
                 save(schema, batches, path, complete)
+        _point(self.database, self.head)
 
     def make_whole(self, spool: Path) -> None:
         """Let `cells` be the whole file for good, by way of the file `spool` if it is large."""

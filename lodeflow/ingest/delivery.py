@@ -1,8 +1,10 @@
 """What a source has on offer now, and what is wrong with it, before any row is loaded."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from fnmatch import fnmatch
 from functools import cached_property, partial
+from glob import has_magic
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -106,10 +108,20 @@ class Delivery:
         )
 
     def _is_ignored(self, name: str) -> bool:
-        return any(
-            inbox.would_find(self.project, pattern, name)
-            for pattern in getattr(self.source, "ignore", ())
-        )
+        return any(self._covers(pattern, name) for pattern in getattr(self.source, "ignore", ()))
+
+    def _covers(self, pattern: str, name: str) -> bool:
+        """A bare name stands for a file in any folder."""
+        return inbox.would_find(self.project, pattern, name) or fnmatch(Path(name).name, pattern)
+
+    def idle_ignores(self, set_aside: Iterable[str]) -> Iterator[str]:
+        """A note on each name under `ignore` that no file has, when the settings are new."""
+        patterns = getattr(self.source, "ignore", ()) if self.settings_changed else ()
+        found = inbox.find_files(self.project, str(self.source.path)) if patterns else []
+        names = [*set_aside, *self.details.get("files", ()), *(file.name for file in found)]
+        for pattern in patterns:
+            if not (has_magic(pattern) or any(self._covers(pattern, name) for name in names)):
+                yield f'ignore: there is no file "{pattern}". {suggest(pattern, names)}'
 
     def reason(self) -> str | None:
         """Why the source is due, or None if it is not."""

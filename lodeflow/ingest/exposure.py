@@ -1,12 +1,12 @@
 """The query through which steps and analysts see a source: its items named, its filters applied."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from lodeflow.config.sources import ItemSource
 from lodeflow.ingest.casting import MONEY
-from lodeflow.store.database import Database, QueryError, identifier, local_time, script
+from lodeflow.store.database import Database, QueryError, identifier, literal, local_time, script
 
 ROLE_TYPES = {
     "transactions": {
@@ -32,13 +32,22 @@ ITEMS_QUERY = (
 )
 
 
-def source_query(source: ItemSource, extras: dict[str, str], *, has_positions: bool = False) -> str:
+def source_query(
+    source: ItemSource,
+    extras: dict[str, str],
+    guests: Sequence[str] = (),
+    *,
+    has_positions: bool = False,
+) -> str:
     """A query over the stored tables `lines` and `spellings`. `extras` is as in a `Part`."""
     types = ROLE_TYPES[source.main_table]
     unfilled = {"customer", "quantity", "price", "amount"} - set(source.roles)
     unfilled -= {"amount"} if "price" in source.roles else set()
     roles = {role: f"lines.{role}" for role in types if role not in unfilled}
     roles |= {"item": "spellings.item", "label": "spellings.label"}
+    if guests:
+        is_known = f"lines.customer NOT IN ({', '.join(map(literal, guests))})"
+        roles["customer"] = f"CASE WHEN {is_known} THEN lines.customer END"
 
     local = local_time("lines.occurred_at", source.timezone)
     meanings = roles | {

@@ -7,12 +7,14 @@ import polars as pl
 from lodeflow.config.sources import ItemSource, Products, Reading
 from lodeflow.errors import InputError, suggest
 from lodeflow.ingest import habits
+from lodeflow.ingest.accounts import EXAMPLES
 from lodeflow.ingest.cells import Cells
 from lodeflow.ingest.grid import Grid
 from lodeflow.ingest.readers import read_table
 from lodeflow.ingest.staging import stored_name
 from lodeflow.ingest.text import File
 from lodeflow.store.database import Database, identifier, parquet_scan, script, term
+from lodeflow.wording import listed
 
 NO_PRODUCTS = "CREATE TABLE products (key VARCHAR, label VARCHAR, hierarchy VARCHAR[])"
 
@@ -54,8 +56,11 @@ def spellings_table(
         notes.append(f"Spellings merged into other items (spaces, Unicode form, case): {merged:,}.")
     if products and (unknown := items["hierarchy"].null_count()):
         notes.append(f"Items that are not in {products.name}: {unknown:,} of {len(items):,}.")
-    if (excluded := items["is_excluded"].sum()) < len(source.exclude_items):
-        notes.append(f"Only {excluded} of the {len(source.exclude_items)} exclude_items occur.")
+    if source.exclude_items:
+        database.register("spellings", table)
+        if idle := database.rows(script("staging/idle_exclusions"), parameters):
+            named = listed([f'"{name}"' for (name,) in idle], EXAMPLES)
+            notes.append(f"exclude_items: no item has the code or label {named}.")
     return table, notes
 
 

@@ -1,6 +1,8 @@
 """Loading a source: new files are staged, merged with what it holds, and described."""
 
+from datetime import UTC, datetime
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import polars as pl
 
@@ -11,6 +13,8 @@ from lodeflow.ingest import accounts, databases
 from lodeflow.ingest.cells import staging_database
 from lodeflow.ingest.delivery import REVISION, Delivery
 from lodeflow.ingest.exposure import ITEMS_QUERY, source_query
+from lodeflow.ingest.future import refuse_stray_files
+from lodeflow.ingest.guests import guest_ids
 from lodeflow.ingest.habits import NAME_THE_MARK, DateOrder
 from lodeflow.ingest.images import load_images
 from lodeflow.ingest.items import spellings_table
@@ -25,7 +29,7 @@ from lodeflow.store.records import Summary
 from lodeflow.store.result import Query, Result
 from lodeflow.store.shared import PARTS
 from lodeflow.store.version import Version
-from lodeflow.wording import counted
+from lodeflow.wording import counted, listed
 
 # The settings that decide what a file's rows mean, and those that decide how files combine.
 READING = {"kind", "columns", "timezone", "date_order", "decimal_mark", "encoding", "sheet"}
@@ -86,6 +90,7 @@ class _Load:
         accounts.refuse_too_many_rejects(
             source, [(e.name, e.part.rows_usable, self._rejects(e)) for e in new]
         )
+        refuse_stray_files(_periods([*held, *new]))
         progress.report("merging")
         merger = Merger(database, source, self._home, self._delivery.store.scratch)
         entries = merger.merge(held, new, after_removal=after_removal)
@@ -112,12 +117,17 @@ class _Load:
         spellings, item_notes = spellings_table(
             database, source, lines, extras, products_file, folder
         )
-        query = source_query(source, extras, has_positions=used[0].part.has_positions)
+        guests = guest_ids(database, source, lines)
+        query = source_query(source, extras, guests, has_positions=used[0].part.has_positions)
         filter_notes = _filter_notes(database, source, query, lines, spellings)
 
         loads = accounts.loads_table([_account(entry) for entry in entries])
         fresh = accounts.loads_table([_account(entry) for entry in new])
         notes = [*self._notes, *accounts.notes_on(fresh), *merger.notes, *item_notes, *filter_notes]
+        if guests:
+            named = listed([f'"{guest}"' for guest in guests])
+            notes.append(f"Taken for guests, who are no customer: {named}. See `guests`.")
+        notes += self._delivery.idle_ignores(name for name, _ in dormant)
         if dormant:
             notes.append(f"Earlier files that `path` or `ignore` now set aside: {len(dormant):,}.")
         return Result(
@@ -129,7 +139,7 @@ class _Load:
                 "loads": loads,
                 "rejects": accounts.rejects_table([(e.name, self._rejects(e)) for e in entries]),
             },
-            summary=Summary(headline=_headline(entries, spellings), notes=notes),
+            summary=Summary(headline=_headline(entries, spellings, source.timezone), notes=notes),
             details={
                 "deliveries": [*dormant, *(Content(e.name, e.checksum) for e in entries)],
                 "files": {entry.name: entry.checksum for entry in entries},
@@ -257,10 +267,16 @@ def _filter_notes(
     return [f"Lines that `where` and `exclude_items` leave out: {loaded - left:,}."]
 
 
-def _headline(entries: list[Entry], spellings: pl.DataFrame) -> str:
+def _periods(entries: list[Entry]) -> list[tuple[str, datetime, datetime]]:
+    named = ((entry.name, entry.part.first_time, entry.part.last_time) for entry in entries)
+    return [(name, first, last) for name, first, last in named if first and last]
+
+
+def _headline(entries: list[Entry], spellings: pl.DataFrame, zone: str) -> str:
     rows = counted(sum(entry.rows_kept for entry in entries), "row")
     items = counted(spellings["item"].n_unique(), "item")
     names = counted(len({entry.name for entry in entries}), "file")
-    times = [time for e in entries for time in (e.part.first_time, e.part.last_time) if time]
+    ends = (time for _, *period in _periods(entries) for time in period)
+    times = [time.replace(tzinfo=UTC).astimezone(ZoneInfo(zone)) for time in ends]
     period = f", {min(times):%Y-%m-%d} to {max(times):%Y-%m-%d}" if times else ""
     return f"{rows} with {items}, from {names}{period}"

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from operator import attrgetter
 from pathlib import Path
 
 from more_itertools import map_reduce, partition
@@ -61,10 +60,11 @@ class Merger:
         """Add the `new` entries, in order, to those that are `held`."""
         entries = [entry.model_copy() for entry in held]
         lines_before = sum(entry.rows_live for entry in [*held, *new])
-        by_name = defaultdict(list, map_reduce(entries, attrgetter("name")))
+        rivals = defaultdict(list, map_reduce(entries, self._group))
         for entry in new:
-            by_name[entry.name] = [*self._make_way(by_name[entry.name], entry), entry]
-        staying = {id(entry) for contents in by_name.values() for entry in contents}
+            group = self._group(entry)
+            rivals[group] = [*self._make_way(rivals[group], entry), entry]
+        staying = {id(entry) for contents in rivals.values() for entry in contents}
         held, new = ([e for e in some if id(e) in staying] for some in (entries, new))
         entries = held + new
         if not self._source.columns:
@@ -76,8 +76,12 @@ class Merger:
         self._drop_duplicates(list(settled), [*unsettled, *new])
         return entries
 
+    def _group(self, entry: Entry) -> str:
+        """Within a group, a later content's baskets replace an earlier one's."""
+        return "" if self._source.mode == "update" else entry.name
+
     def _make_way(self, earlier: list[Entry], new: Entry) -> list[Entry]:
-        """What stays of the earlier contents of a file, beside its new content."""
+        """What stays of the earlier contents of a group, beside its new content."""
         if earlier and not self._source.columns:
             rows = sum(entry.rows_live for entry in earlier)
             self.notes.append(f"{new.name} has no ids, so it replaces its {rows:,} earlier rows.")
@@ -85,8 +89,9 @@ class Merger:
         if not earlier or self._source.mirrors:
             return []
         if self._source.kind == "transactions":
-            self._replace_baskets(_overlapping(earlier, [new]), new)
-        return [entry for entry in earlier if entry.rows_live]
+            self._replace_baskets(_overlapping([e for e in earlier if e.rows_live], [new]), new)
+        # Another file's entry stays even with no rows, or that file would seem new again.
+        return [entry for entry in earlier if entry.rows_live or entry.name != new.name]
 
     def _replace_baskets(self, earlier: list[Entry], new: Entry) -> None:
         if not earlier:
@@ -103,7 +108,7 @@ class Merger:
             return
         if self._checked:
             basket_ids.check_replaced(self._checked, new.name, found.sum().row(0, named=True))
-        self.notes.append(f"{new.name} replaces {found['baskets'].sum():,} of its earlier baskets.")
+        self.notes.append(f"{new.name} replaces {found['baskets'].sum():,} earlier baskets.")
         for place, lines in found["file_index", "lines"].rows():
             entry = earlier[place]
             entry.rows_replaced += int(lines)
@@ -112,7 +117,8 @@ class Merger:
                 entry.live = entry.kept = self._rewrite(entry.live, stays)
 
     def _check_baskets(self, entries: list[Entry], arrived: list[Entry]) -> None:
-        related = _overlapping(entries, arrived)
+        arrived = [entry for entry in arrived if entry.rows_live]
+        related = _overlapping([entry for entry in entries if entry.rows_live], arrived)
         if not (self._checked and related and {"time", "customer"} & set(self._source.roles)):
             return
         is_new = "true"
@@ -125,12 +131,14 @@ class Merger:
     def _drop_duplicates(self, settled: list[Entry], fresh: list[Entry]) -> None:
         for entry in fresh:
             entry.kept, entry.rows_duplicate = entry.live, 0
+        fresh = [entry for entry in fresh if entry.rows_live]
         settled = _overlapping([e for e in settled if e.rows_kept], fresh, in_time=True)
         fresh = _overlapping(fresh, settled + fresh, in_time=True, least=2)  # one is itself
         if not fresh:
             return
         owner = owner_of(self._source)
-        others = "position" if owner == "entity" else "customer, quantity, price, amount"
+        # Where an id tells the basket, a guest who has signed up since has bought nothing more.
+        of_lines = "quantity, price, amount" + ", customer" * (not self._checked)
         settled_lines = (
             f"SELECT *, -1 AS file FROM {self._scan(e.kept for e in settled)} WHERE fate IS NULL"
         )
@@ -139,9 +147,12 @@ class Merger:
             fresh=self._scan(entry.live for entry in fresh),
             settled=f"UNION ALL BY NAME {settled_lines}" if settled else "",
             owner=owner,
-            values=f"{owner}, occurred_at, {others}",
+            values="position" if owner == "entity" else of_lines,
+            case_sensitive=self._source.case_sensitive,
         )
-        self._database.execute(query, {"case_sensitive": self._source.case_sensitive})
+        self._database.execute(query)
+        if owner == "basket":
+            self._note_edited_baskets()
         for place, lines in self._database.rows(
             "SELECT file, count(*) FROM duplicates GROUP BY file"
         ):
@@ -150,6 +161,15 @@ class Merger:
             if entry.rows_kept:
                 stays = f"line NOT IN (SELECT line FROM duplicates WHERE file = {place})"
                 entry.kept = self._rewrite(entry.live, stays)
+
+    def _note_edited_baskets(self) -> None:
+        found = self._database.record(script("staging/edited_baskets"))
+        if found["baskets"]:
+            self.notes.append(
+                "Baskets in which two files give an item different quantities or prices: "
+                f'{found["baskets"]:,}, such as "{found["example"]}". Both lines count. If newer '
+                "exports correct older ones, set `mode: update`."
+            )
 
     def _scan(self, paths: Iterable[str]) -> str:
         return parquet_scan((self._home / path for path in paths), "union_by_name = true")

@@ -1,7 +1,7 @@
 """One file's rows, typed and each given a fate, as a Parquet file."""
 
 import re
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +9,10 @@ from lodeflow.config.sources import ItemSource
 from lodeflow.ingest.accounts import NO_REJECTS
 from lodeflow.ingest.casting import Casting, owner_of
 from lodeflow.ingest.cells import Cells
+from lodeflow.ingest.future import first_stray_day
 from lodeflow.ingest.grid import Grid, key
 from lodeflow.ingest.habits import DateOrder, DecimalMark
+from lodeflow.ingest.order_fields import complete_lines
 from lodeflow.ingest.readers import Roles, read_source_file
 from lodeflow.ingest.text import File
 from lodeflow.store.database import Database, parquet_scan, script
@@ -61,20 +63,30 @@ def stage(
     facts_query = script("staging/part_facts", lines=scan, owner=owner_of(source), counted=counted)
     with staging.session() as database:
         cells = Cells(database, grid)
+        completed = complete_lines(cells, roles, source, spool)
         casting = Casting(cells, roles, source, date_order)
+
+        def write_whole(stray_day: date | None = None) -> dict[str, Any]:
+            nonlocal casting
+            if not cells.is_whole:
+                cells.make_whole(spool)
+                casting = Casting(cells, roles, source, date_order)
+            if stray_day:
+                casting.reject_from(stray_day)
+            cells.write(casting.query(extras), lines)
+            return database.record(facts_query)
+
         facts = None
-        if not casting.time.has_odd_spellings:
+        if not (casting.time.has_odd_spellings or completed):
             # One pass on the evidence of the head will do, unless a later row belies that.
             copied = {name: place for name, place in extras.items() if cells.can_copy(place)}
             computed = {name: place for name, place in extras.items() if name not in copied}
             cells.write_all(casting.brief_query(computed), casting.query(computed), copied, lines)
             facts = database.record(facts_query)
         if facts is None or facts["surprises"]:
-            if not cells.is_whole:
-                cells.make_whole(spool)
-                casting = Casting(cells, roles, source, date_order)
-            cells.write(casting.query(extras), lines)
-            facts = database.record(facts_query)
+            facts = write_whole()
+        if stray_day := first_stray_day(database, scan, facts["first_time"], facts["last_time"]):
+            facts = write_whole(stray_day)
         rejects = NO_REJECTS
         if facts["unusable"]:
             query = script("staging/rejects", lines=scan)

@@ -161,7 +161,7 @@ def _holds_the_only_rows(store: Store, state: State, id: VersionId) -> bool:
     """Whether it is the latest load of a source whose rows outlive their files."""
     with suppress(documents.DamagedError):
         manifest = store.version(id).manifest
-        return id in state.loaded.values() and manifest.parameters.get("mode") == "append"
+        return id in state.loaded.values() and manifest.parameters.get("mode", "mirror") != "mirror"
     return False
 
 

@@ -1,7 +1,7 @@
 -- The lines of the `fresh` files that earlier files already account for. A line counts as often as
 -- it appears in any one file, so its nth copy belongs to the first file that has n of them.
 -- `settled` files hold no duplicates of each other, and count together as file -1.
-CREATE OR REPLACE TABLE duplicates AS
+CREATE OR REPLACE TABLE copies AS
 WITH lines AS NOT MATERIALIZED (
     SELECT *, file_index::BIGINT AS file FROM {{ fresh }} WHERE fate IS NULL
     {{ settled }}
@@ -15,20 +15,19 @@ contested AS (
 ),
 
 candidates AS (
-    SELECT file, line, item, ({{ values }}) AS typed_values
+    SELECT file, line, {{ owner }} AS owner, occurred_at, item, row({{ values }}) AS typed_values
     FROM lines
     WHERE hash({{ owner }}, occurred_at) IN (FROM contested)
 ),
 
-keys AS (SELECT item, item_key(item, $case_sensitive) AS key FROM (SELECT DISTINCT item FROM candidates)),
+keys AS (SELECT item, item_key(item, {{ case_sensitive }}) AS key FROM (SELECT DISTINCT item FROM candidates))
 
-copies AS (
-    SELECT file, line, key, typed_values, row_number() OVER (PARTITION BY key, typed_values, file ORDER BY line) AS nth
-    FROM candidates
-    JOIN keys USING (item)
-)
+SELECT * EXCLUDE (item), row_number() OVER (PARTITION BY owner, occurred_at, key, typed_values, file ORDER BY line) AS nth
+FROM candidates
+JOIN keys USING (item);
 
+CREATE OR REPLACE TABLE duplicates AS
 SELECT file, line
 FROM copies
-QUALIFY file > min(file) OVER (PARTITION BY key, typed_values, nth)
+QUALIFY file > min(file) OVER (PARTITION BY owner, occurred_at, key, typed_values, nth)
 ORDER BY file

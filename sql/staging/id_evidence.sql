@@ -1,4 +1,4 @@
--- What the values of one id column have in common. Neither text among the numbers, such as "guest",
+-- What the values of one id column have in common. Neither text among the numbers, such as "staff",
 -- nor a row typed in later hides that a spreadsheet turned them into floats. But a few items named
 -- like 2.0 are no such case, nor is a column with a true fraction.
 WITH ids AS (

@@ -28,7 +28,8 @@ SELECT
     item,
     coalesce(products.label, labels.label, item) AS label,
     products.hierarchy,
-    key IN (FROM excluded) AS is_excluded
+    key IN (FROM excluded) OR item_key(coalesce(products.label, labels.label, item), $case_sensitive)
+        IN (FROM excluded WHERE key NOT IN (SELECT key FROM keyed)) AS is_excluded
 FROM (SELECT DISTINCT written, key FROM keyed)
 JOIN names USING (key)
 LEFT JOIN labels USING (key)

@@ -40,7 +40,7 @@ some_rows = st.lists(
             ["NONE", "NA", "0042", "42", "12E3", 'a "b"', "x,y;z|", "two\nlines", "é€"]
         ),
         st.sampled_from(["007", "c1", None]),
-        st.datetimes(datetime(1990, 1, 1), datetime(2060, 1, 1)).map(
+        st.datetimes(datetime(1990, 1, 1), datetime(2026, 1, 1)).map(
             lambda t: t.replace(microsecond=0)
         ),
         st.integers(-5, 5000),
@@ -274,7 +274,7 @@ def test_negative_amounts_in_accounting_spellings(shop):
         (["17850", "12", "17850.0"], ["17850", "12", "17850"]),
         (["17850.0", "17850", "1.5"], ["17850.0", "17850", "1.5"]),
         (["17850", "NA", "NULL"], ["17850", None, None]),
-        (["17850.0", "guest", "NULL"], ["17850", "guest", None]),
+        (["17850.0", "staff", "NULL"], ["17850", "staff", None]),
         (["Al", "Na", "NA"], ["Al", "Na", "NA"]),
         (["17", "Na", "18", "Al"], ["17", "Na", "18", "Al"]),
         (["17", "Na", "18", "2B"], ["17", "Na", "18", "2B"]),
