@@ -1,6 +1,7 @@
 """`lodeflow train` and `lodeflow score`: the pipeline's steps on one file, with no project."""
 
 import shlex
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 import polars as pl
@@ -57,7 +58,7 @@ def train_file(
     kinds = ["embeddings", family] if kind == "images" and family != "cnn" else [family]
     *before, trainer = _steps(kinds, step, path)
     _require_known(kind)
-    with read_aloud(path, kind, columns, reading) as file:
+    with _read(path, kind, columns, reading) as file:
         if kind == "transactions":
             from lodeflow.steps.suiting import churn_days
 
@@ -99,10 +100,7 @@ def score_file(
         }
         before = [STEP_KINDS[was].checked(input=path, **settings)]
     _require_known(kind)
-    if kind == "table" and not columns:
-        # The model knows its id. A guessed one would replace it, and lose the rows that lack it.
-        reading = reading | {"columns": None}
-    with read_aloud(path, kind, columns, reading) as file:
+    with _read(path, kind, columns, reading) as file:
         node, rows = _made_ready(file, before)
         if node.kind == "transactions":
             raise InputError(f'{path} holds sales, and "{model}" was trained on a table.')
@@ -134,6 +132,12 @@ def _require_known(kind: str) -> None:
         raise ConfigError(
             f"A model needs a file of kind table, transactions or images, not {kind}."
         )
+
+
+def _read(path: str, kind: str, columns: Given, reading: Given) -> AbstractContextManager[Loaded]:
+    """A model finds a table's id itself. A guess would override it, and lose rows that lack one."""
+    unguessed = {"columns": None} if kind == "table" and not columns else {}
+    return read_aloud(path, kind, columns, reading | unguessed)
 
 
 def _made_ready(file: Loaded, steps: list[Step]) -> tuple[Node, Version]:

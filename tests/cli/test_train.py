@@ -94,9 +94,7 @@ def test_telco_trains_as_it_comes(cli, public_data):
 def test_scores_go_by_the_models_id_and_no_row_is_lost(cli):
     table = members(150).rename({"member_id": "order_id", "plan": "device"})
     table.write_csv("orders.csv")
-    assert (
-        cli("train", "orders.csv", "--target", "leaves", "--entity", "order_id", *QUICK).status == 0
-    )
+    assert cli("train", "orders.csv", "--target", "leaves", *QUICK).status == 0
     guests = pl.when(pl.col("x") > -1).then("c" + pl.col("order_id"))
     table.with_columns(customer_id=guests).write_csv("later.csv")
     status, out, err = cli("score", "orders.model", "later.csv", "--format", "csv")
