@@ -53,8 +53,10 @@ class Target(BaseModel):
             classes = []
         elif len(classes := _classes(column)) < 2:
             raise TooLittleDataError(f"{place} needs at least two different values.")
-        if task == "auto" and len(classes) > MOST_NUMBERED_CLASSES:
-            refuse_stray_words(column)
+        if task == "auto" and len(classes) > 2:
+            has_rare = (column.unique_counts() < LEAST_ROWS_A_CLASS).any()
+            if has_rare or len(classes) > MOST_NUMBERED_CLASSES:
+                refuse_stray_words(as_text(column))
         if len(classes) > min(MOST_CLASSES, max(2, len(column) // 2)):
             raise InputError(
                 f"{place} has {len(classes):,} classes in {len(column):,} rows. A model takes up "

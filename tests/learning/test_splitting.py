@@ -36,6 +36,8 @@ def test_the_positive_class_and_the_task_can_be_named():
         Target.fit(pl.Series("y", ["left", "stays"]), positive="lft")
     with pytest.raises(lf.LodeflowError, match='holds numbers, but also "none"'):
         Target.fit(pl.Series("y", [*map(str, range(50)), "none"]))
+    with pytest.raises(lf.LodeflowError, match='holds numbers, but also "tbd"'):
+        Target.fit(pl.Series("y", [*"12345" * 9, "tbd"]))
 
 
 def test_the_usual_words_for_a_blank_are_no_classes():
