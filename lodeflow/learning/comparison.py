@@ -23,12 +23,16 @@ class Gain(NamedTuple):
 def bootstrap_gain(
     metric: Metric, first: Answers, second: Answers, resamples: int = RESAMPLES
 ) -> Gain:
-    """Each resample of the rows, which are in random order, measures both models."""
+    """Each resample of the entities, whose rows are in random order, measures both models."""
     rows, weights = splitting.sample(first.truth, MOST_ROWS)
     ours, theirs = metric.digest(first.take(rows)), metric.digest(second.take(rows))
     generator, gains = np.random.default_rng(0), np.empty(resamples)
+    groups = rows if first.groups is None else first.groups[rows]
+    group_of_row = np.unique(groups, return_inverse=True)[1]
+    count = group_of_row.max() + 1
     for resample in range(resamples):
-        drawn = weights * np.bincount(generator.integers(0, len(rows), len(rows)), None, len(rows))
+        times = np.bincount(generator.integers(0, count, count), None, count)
+        drawn = weights * times[group_of_row]
         gains[resample] = metric.sign * (ours(drawn) - theirs(drawn))
     gains = gains[~np.isnan(gains)]  # a resample may miss a rare class
     low, high = np.quantile(gains, [0.025, 0.975]) if len(gains) else (-np.inf, np.inf)

@@ -11,7 +11,7 @@ import numpy as np
 
 from lodeflow.arrays import Floats
 from lodeflow.errors import ConfigError
-from lodeflow.learning.arrays import Truth
+from lodeflow.learning.arrays import Keys, Truth
 from lodeflow.learning.target import Target
 
 Weighed = Callable[[Floats], float]
@@ -23,13 +23,15 @@ class Answers(NamedTuple):
     truth: Truth
     outputs: Floats  # a probability per row and class or, in regression, a value per row
     threshold: float | None = None  # of the second of two classes
+    groups: Keys | None = None  # alike for the rows of one entity, which are no separate evidence
 
     @property
     def predicted(self) -> Truth:
         return decide(self.outputs, self.threshold)
 
     def take(self, rows: Truth | slice) -> "Answers":
-        return Answers(self.truth[rows], self.outputs[rows], self.threshold)
+        groups = None if self.groups is None else self.groups[rows]
+        return Answers(self.truth[rows], self.outputs[rows], self.threshold, groups)
 
 
 def decide(outputs: Floats, threshold: float | None) -> Truth:

@@ -130,3 +130,12 @@ def test_a_verdict_takes_a_lead_of_two_standard_errors(lead, expected):
     extra = (extra - extra.mean()) / extra.std() + lead
     models = (Answers(np.zeros(400), errors) for errors in (np.full(400, 9.0), 9 + extra))
     assert verdict(METRICS["mae"], *models) == expected
+
+
+def test_more_rows_of_the_same_entities_are_no_more_evidence():
+    def gain(copies):
+        errors = np.tile(np.random.default_rng(0).exponential(size=(2, 50)), copies)
+        groups = np.tile(np.arange(50), copies)
+        return bootstrap_gain(METRICS["mae"], *(Answers(0 * e, e, None, groups) for e in errors))
+
+    assert gain(6) == pytest.approx(gain(1))

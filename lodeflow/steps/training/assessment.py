@@ -58,7 +58,10 @@ def answer(
     outputs = {side: predictor(rows) for side, rows in examples.items()}
     if threshold is None:
         threshold = choose_threshold(examples["validation"].truth, outputs["validation"], metric)
-    return {side: Answers(examples[side].truth, outputs[side], threshold) for side in examples}
+    return {
+        side: Answers(rows.truth, outputs[side], threshold, rows.groups)
+        for side, rows in examples.items()
+    }
 
 
 def baseline_contenders(
