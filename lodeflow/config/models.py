@@ -68,7 +68,7 @@ class ModelSettings(Settings):
 
 
 class ModelStep(ModelSettings, FeatureReader):
-    revision: ClassVar = 4
+    revision: ClassVar = 5
     accepts: ClassVar = {"input": (*TABLE_KINDS, "images")}
     reads_columns: ClassVar = True
 
