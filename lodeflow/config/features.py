@@ -59,7 +59,7 @@ class Label(Settings):
 
 
 class FeaturesStep(Step):
-    revision: ClassVar = 2
+    revision: ClassVar = 3
     accepts: ClassVar = {"input": ("transactions",)}
 
     as_of: date | None = None

@@ -139,7 +139,7 @@ class ScoreSettings(Settings):
 
 
 class ScoreStep(ScoreSettings, Step):
-    revision: ClassVar = 3
+    revision: ClassVar = 4
     accepts: ClassVar = {
         "input": (*TABLE_KINDS, "images"),
         "model": (*MODEL_KINDS, "segments"),

@@ -1,8 +1,7 @@
 """Loading a source: new files are staged, merged with what it holds, and described."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 import polars as pl
 
@@ -25,7 +24,7 @@ from lodeflow.ingest.tables import load_table
 from lodeflow.ingest.text import File
 from lodeflow.store import files
 from lodeflow.store.database import Database, QueryError, parquet_scan
-from lodeflow.store.records import Summary
+from lodeflow.store.records import Summary, local_day
 from lodeflow.store.result import Query, Result
 from lodeflow.store.shared import PARTS
 from lodeflow.store.version import Version
@@ -276,7 +275,6 @@ def _headline(entries: list[Entry], spellings: pl.DataFrame, zone: str) -> str:
     rows = counted(sum(entry.rows_kept for entry in entries), "row")
     items = counted(spellings["item"].n_unique(), "item")
     names = counted(len({entry.name for entry in entries}), "file")
-    ends = (time for _, *period in _periods(entries) for time in period)
-    times = [time.replace(tzinfo=UTC).astimezone(ZoneInfo(zone)) for time in ends]
-    period = f", {min(times):%Y-%m-%d} to {max(times):%Y-%m-%d}" if times else ""
+    days = [local_day(time, zone) for _, *ends in _periods(entries) for time in ends]
+    period = f", {min(days)} to {max(days)}" if days else ""
     return f"{rows} with {items}, from {names}{period}"

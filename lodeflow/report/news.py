@@ -57,7 +57,9 @@ def _told(old: StepResult | None, new: StepResult) -> Iterator[str]:
     if not old:
         yield "This is its first result." if new.number == 1 else "No earlier result is kept."
         return
-    if new.manifest.kind in MODEL_KINDS:
+    if new.manifest.kind in MODEL_KINDS and new.number < old.number:
+        yield f"The earlier version {new.number} is current again."
+    elif new.manifest.kind in MODEL_KINDS:
         yield from new.table("model_promotions")["reason"]
     elif new.version.is_source or new.manifest.kind == "score":
         now, before = (result.manifest.summary.headline for result in (new, old))

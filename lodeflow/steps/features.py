@@ -14,7 +14,7 @@ from lodeflow.steps.job import Job
 from lodeflow.steps.shares import with_shares
 from lodeflow.steps.streaming import table_of
 from lodeflow.store.database import Database, script
-from lodeflow.store.records import Summary
+from lodeflow.store.records import Summary, local_day
 from lodeflow.store.result import Result
 from lodeflow.wording import counted, listed, percent
 
@@ -64,7 +64,7 @@ def run(job: Job[FeaturesStep]) -> Result:
             ),
         }
 
-    headline = f"{counted(rows, 'customer')} as of {_day(latest, zone)}"
+    headline = f"{counted(rows, 'customer')} as of {local_day(latest, zone)}"
     if label:
         share = churned / rows
         headline = (
@@ -75,7 +75,7 @@ def run(job: Job[FeaturesStep]) -> Result:
     notes = [f"Lines left out for having no customer: {anonymous:,}."] if anonymous else []
     if late:
         notes.append(
-            f"Lines left out for coming after sales end on {_day(latest, zone)}: {late:,}."
+            f"Lines left out for coming after sales end on {local_day(latest, zone)}: {late:,}."
         )
     return Result({**tables}, Summary(headline=headline, notes=notes), details)
 
@@ -86,9 +86,8 @@ def _end_of_purchases(days: pl.DataFrame) -> datetime:
     long = pl.max_horizontal(LONG_SILENCE * silence.quantile(0.9, "lower"), LEAST_SILENCE)
     are_few_left = baskets.sum() - baskets.cum_sum() <= pl.max_horizontal(baskets.median() / 2, 1)
     is_end = (silence > long) & are_few_left & (pl.len() >= LEAST_SELLING_DAYS)
-    end: datetime = days.select(pl.col("last_at").cum_max().filter(is_end | silence.is_null()))[
-        0, 0
-    ]
+    ends = days.select(pl.col("last_at").cum_max().filter(is_end | silence.is_null()))
+    end: datetime = ends[0, 0]
     return end
 
 
@@ -97,15 +96,11 @@ def _why_nobody(
 ) -> str:
     if not (label and database.rows("FROM baskets WHERE items > 0 AND customer NOTNULL LIMIT 1")):
         return "No purchase has a customer. Check the source's `customer` column."
-    days = listed([str(_day(as_of, zone)) for as_of, _ in cutoffs])
+    days = listed([str(local_day(as_of, zone)) for as_of, _ in cutoffs])
     return (
         f"No customer bought in the {write_duration(label.active_within or label.churn)} before a "
         f"cut-off ({days}). Name other `cutoffs`, or lengthen `active_within`."
     )
-
-
-def _day(instant: datetime, zone: str) -> date:
-    return instant.replace(tzinfo=UTC).astimezone(ZoneInfo(zone)).date()
 
 
 def _midnight(day: date, zone: str) -> datetime:

@@ -1,13 +1,12 @@
 """Finding a step's versions by number, by their order, and by what they were made from."""
 
 from collections.abc import Iterator
-from datetime import UTC, date, datetime
+from datetime import date, datetime
 from itertools import islice
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from lodeflow.errors import ConfigError, suggest
-from lodeflow.store.records import State, VersionId, name_of, number_of
+from lodeflow.store.records import State, VersionId, local_day, name_of, number_of
 from lodeflow.store.store import Store
 from lodeflow.store.version import Version
 
@@ -90,5 +89,4 @@ def _is_later(source: Version, entry: dict[str, Any]) -> bool:
     day, first = source.manifest.as_of, entry["part"]["first_time"]
     if not (day and first):
         return False
-    zone = ZoneInfo(source.manifest.parameters["timezone"])
-    return datetime.fromisoformat(first).replace(tzinfo=UTC).astimezone(zone).date() > day
+    return local_day(datetime.fromisoformat(first), source.manifest.parameters["timezone"]) > day

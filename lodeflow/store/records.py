@@ -2,6 +2,7 @@
 
 from datetime import UTC, date, datetime
 from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, StringConstraints
 
@@ -16,6 +17,11 @@ RunState = Literal["done", "declined", "unchanged", "reused", "waiting", "failed
 
 def now() -> datetime:
     return datetime.now(UTC)
+
+
+def local_day(stored: datetime, zone: str) -> date:
+    """The date in `zone` at a stored time, which is in UTC."""
+    return stored.replace(tzinfo=UTC).astimezone(ZoneInfo(zone)).date()
 
 
 class Record(BaseModel):
