@@ -1,6 +1,6 @@
 """A file loaded with no project, by the same code as in a pipeline."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import mode
@@ -8,25 +8,28 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from lodeflow.config.sources import SOURCE_KINDS, Reading, Source
-from lodeflow.errors import ConfigError, suggest
+from lodeflow.errors import ConfigError, InputError, suggest
 from lodeflow.ingest import inbox
 from lodeflow.ingest.basket_ids import BasketIdError
 from lodeflow.ingest.delivery import Delivery
 from lodeflow.ingest.grid import key
-from lodeflow.ingest.guess import STORE, guess_source
+from lodeflow.ingest.guess import TILL, guess_source
 from lodeflow.ingest.load import load
 from lodeflow.ingest.text import File
 from lodeflow.store.database import Database, identifier
 from lodeflow.store.store import Store
 from lodeflow.store.version import Version
 
-BASKET_GUESSES = 3  # adding the date, the date without its time of day, and the customer
+BASKET_GUESSES = 5  # as found; with the date, its day alone, the tills, and the customer
 
 
 class Loaded(NamedTuple):
     source: Source
     version: Version
     delivery: Delivery
+
+
+Attempt = Callable[..., Loaded]  # loads the file with some of its settings changed
 
 
 def guess_kind(path: str, settings: dict[str, Any]) -> str | None:
@@ -58,27 +61,18 @@ def loaded(
         store = Store(Path(folder))
         checksums = inbox.Checksums(store.root / "checksums.json")
 
-        def attempt(values: dict[str, Any]) -> Loaded:
-            source = SOURCE_KINDS[values["kind"]].checked(**values)
+        def attempt(**changes: Any) -> Loaded:
+            source = SOURCE_KINDS[values["kind"]].checked(**values | changes)
             delivery = Delivery(here, store, "file", source, None, checksums, keeps_originals=False)
             if problems := delivery.problems():
                 raise ConfigError(*(problem.removeprefix("path: ") for problem in problems))
             return Loaded(source, load(delivery), delivery)
 
-        def with_basket(names: list[str]) -> dict[str, Any]:
-            return values | {"columns": values["columns"] | {"basket": names}}
-
-        for tries_left in range(BASKET_GUESSES, -1, -1):
-            try:
-                result = attempt(values)
-                break
-            except BasketIdError as error:
-                if "basket" in columns or not tries_left:
-                    raise
-                values = with_basket(error.better)
-        if "basket" not in columns and (store_column := _store_that_shares_ids(result)):
-            result = attempt(with_basket([store_column, *values["columns"]["basket"]]))
-        yield result
+        guessed = set(values.get("columns") or ()) - set(columns)
+        if "basket" in guessed:
+            yield _with_whole_basket_id(attempt, values["columns"])
+        else:
+            yield attempt()
 
 
 def _usual(files: list[File]) -> File:
@@ -87,21 +81,47 @@ def _usual(files: list[File]) -> File:
     return next(file for file in files if file.suffix == suffix)
 
 
-def _store_that_shares_ids(found: Loaded) -> str | None:
-    """A column for the store or till, if a basket id turns up under several of its values."""
-    extras = (
-        found.version.manifest.details.get("extras", {})
-        if found.source.kind == "transactions"
-        else {}
-    )
+def _with_whole_basket_id(attempt: Attempt, columns: dict[str, Any]) -> Loaded:
+    """Add columns to a guessed basket id until it tells the baskets apart."""
+    cause = "The basket ids are used again."
+    for _ in range(BASKET_GUESSES):
+        try:
+            found = attempt(columns=columns)
+            if not (tills := _tills_that_share_ids(found)):
+                return found
+            better = [*tills, *columns["basket"]]
+        except BasketIdError as error:
+            cause, better = error.cause, error.better
+            if error.adds_customer:
+                found = attempt(columns=columns, check_baskets=False)
+                if tills := _tills_that_share_ids(found):
+                    better = [*tills, *columns["basket"]]
+                elif _has_guests(found):  # whose lines would be rejected for a blank id
+                    break
+        columns = columns | {"basket": better}
+    raise InputError(f"{cause} Name the columns that tell baskets apart, each with --basket.")
+
+
+def _tills_that_share_ids(found: Loaded) -> list[str]:
+    """The columns for stores and tills under whose values one basket id turns up again."""
+    extras = found.version.manifest.details["extras"]
+    tills = [stored for stored, name in extras.items() if TILL.fullmatch(key(name))]
+    lines = f"FROM ({found.version.sql('lines')}) WHERE fate IS NULL"
+    needed: list[str] = []
     with Database() as database:
-        for stored, name in extras.items():
-            if STORE.fullmatch(key(name)):
-                lines = found.version.sql("lines")
-                shared = (
-                    f"SELECT 1 FROM ({lines}) WHERE fate IS NULL GROUP BY basket HAVING "
-                    f"count(DISTINCT {identifier(stored)}) > 1"
-                )
-                if database.rows(f"{shared} LIMIT 1"):
-                    return str(name)
-    return None
+        # "Pos" may instead number a receipt's lines. It then leaves each alone, once tills are in.
+        for till in sorted(tills, key=lambda stored: stored.startswith("x_pos")):
+            id = ", ".join(["basket", *map(identifier, needed)])
+            ((before, after, rows),) = database.rows(
+                f"SELECT count(DISTINCT ({id})), count(DISTINCT ({id}, {identifier(till)})), "
+                f"count(*) {lines} AND trim({identifier(till)}) <> ''"
+            )
+            if before < after < rows:
+                needed.append(till)
+    return [extras[stored] for stored in needed]
+
+
+def _has_guests(found: Loaded) -> bool:
+    guests = f"FROM ({found.version.sql('lines')}) WHERE fate IS NULL AND customer IS NULL LIMIT 1"
+    with Database() as database:
+        return bool(database.rows(guests))

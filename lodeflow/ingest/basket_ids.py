@@ -18,12 +18,19 @@ OR_ELSE = "Or set `check_baskets: false` if the ids are right."
 class BasketIdError(InputError):
     """The basket columns do not tell baskets apart, but `better` ones would."""
 
-    def __init__(self, cause: str, better: list[str]) -> None:
-        super().__init__(cause, better)
-        self.cause, self.better = cause, better
+    def __init__(self, cause: str, better: list[str], adds_customer: bool = False) -> None:
+        super().__init__(cause, better, adds_customer)
+        self.cause, self.better, self.adds_customer = cause, better, adds_customer
+
+    @property
+    def advice(self) -> str:
+        setting = f"`basket: [{', '.join(self.better)}]`"
+        if self.adds_customer:
+            return f"Add the store or till to `basket` or, if there are no guests, use {setting}."
+        return f"Use {setting}."
 
     def __str__(self) -> str:
-        return f"{self.cause} Use `basket: [{', '.join(self.better)}]`. {OR_ELSE}"
+        return f"{self.cause} {self.advice} {OR_ELSE}"
 
 
 def check_loaded(database: Database, source: TransactionSource, lines: str, is_new: str) -> None:
@@ -61,4 +68,5 @@ def _refuse_reuse(source: TransactionSource, found: Mapping[str, int], allowed: 
                 f"{found[spread]:,} of {found['baskets']:,} basket ids span different {spread}, as "
                 "till numbers do that start again, or that several stores share.",
                 [source.roles[role][0], *source.columns.basket],
+                adds_customer=role == "customer",
             )

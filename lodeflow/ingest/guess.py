@@ -52,7 +52,10 @@ LEVELS = (
 SAMPLE_ROWS = 1000
 FEW_CELLS = 4
 ON_EVERY_LINE = ("time", "basket", "code")
-STORE = re.compile(f"(store|shop|branch|outlet|location|filiale|till|register|pos){ID}?")
+TILL = re.compile(
+    "(store|shop|branch|outlet|location|filiale?|markt|laden|standort|till|(cash)?register|lane"
+    f"|checkout|(pos)?terminal|pos|device|(work)?station|kassen?)({ID}|name)?"
+)
 CLOCK = re.compile(f"{BASKET}?(time|timeofday|uhrzeit|zeit)")
 DAY = re.compile(f"{BASKET}?(date|datum|day)")
 

@@ -1,8 +1,11 @@
 """The columns that are guessed in the layouts of common tills and web shops."""
 
+from itertools import product
+
 import pytest
 
 from lodeflow.cli.starter import columns_of
+from lodeflow.errors import InputError
 from lodeflow.one_off import loaded
 
 SHOPIFY = (
@@ -29,3 +32,28 @@ def test_an_export_needs_no_column_named(shop, header, order, columns):
     path = shop.deliver(header + "".join(order.format(n=n) for n in range(10, 20)))
     with loaded(str(path), None, {}, {}) as found:
         assert columns_of(found.source) == columns
+
+
+def receipts(header, line):
+    """Two lines on each of two receipts, for two tills in two stores on two days: 16 baskets."""
+    return header + "".join(
+        line.format(*place, pos=pos, who=f"c{number}" * bool(number % 3))
+        for number, place in enumerate(product((13, 14), "AB", (1, 2), (1, 2)))
+        for pos in (1, 2)
+    )
+
+
+@pytest.mark.parametrize("customer", ["Kunden-Nr.", "Notiz"])
+def test_receipt_numbers_are_joined_with_day_store_and_till(shop, customer):
+    header = f"Datum;Pos;Filiale;Kasse;Bon-Nr.;{customer};Artikel\n"
+    path = shop.deliver(receipts(header, "{}.01.2026;{pos};{};{};{};{who};a{pos}\n"))
+    with loaded(str(path), None, {}, {}) as found:
+        assert set(found.source.columns.basket) == {"Datum", "Filiale", "Kasse", "Bon-Nr."}
+        assert found.version.frame()["basket"].value_counts()["count"].to_list() == [2] * 16
+
+
+def test_guests_keep_the_customer_out_of_a_guessed_basket_id(shop):
+    header = "Datum;X;Y;Bon-Nr.;Kunden-Nr.;Artikel\n"
+    path = shop.deliver(receipts(header, "{}.01.2026;{};{};{};{who};a{pos}\n"))
+    with pytest.raises(InputError, match="each with --basket"), loaded(str(path), None, {}, {}):
+        pass
