@@ -12,8 +12,7 @@ from lodeflow.errors import ConfigError, InputError, suggest
 from lodeflow.ingest import inbox
 from lodeflow.ingest.basket_ids import BasketIdError
 from lodeflow.ingest.delivery import Delivery
-from lodeflow.ingest.grid import key
-from lodeflow.ingest.guess import TILL, guess_source
+from lodeflow.ingest.guess import TILL, guess_source, plain_name
 from lodeflow.ingest.load import load
 from lodeflow.ingest.text import File
 from lodeflow.store.database import Database, identifier
@@ -105,7 +104,7 @@ def _with_whole_basket_id(attempt: Attempt, columns: dict[str, Any]) -> Loaded:
 def _tills_that_share_ids(found: Loaded) -> list[str]:
     """The columns for stores and tills under whose values one basket id turns up again."""
     extras = found.version.manifest.details["extras"]
-    tills = [stored for stored, name in extras.items() if TILL.fullmatch(key(name))]
+    tills = [stored for stored, name in extras.items() if TILL.fullmatch(plain_name(name))]
     lines = f"FROM ({found.version.sql('lines')}) WHERE fate IS NULL"
     needed: list[str] = []
     with Database() as database:

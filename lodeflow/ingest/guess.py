@@ -1,14 +1,14 @@
 """Working out a file's kind, and which column plays which role."""
 
 import re
-from collections.abc import Collection
-from itertools import islice
+from collections.abc import Collection, Mapping
+from itertools import groupby, islice
 from typing import Any
 
 from lodeflow.config.sources import Reading
 from lodeflow.ingest import item_lists, pictures
 from lodeflow.ingest.delimited import HEAD_LINES, SEPARATORS
-from lodeflow.ingest.grid import Grid, key
+from lodeflow.ingest.grid import Grid, filled, key
 from lodeflow.ingest.readers import container, read_table
 from lodeflow.ingest.text import File
 
@@ -24,11 +24,12 @@ MOMENT = "(datetime|timestamp|date|datum|time|at|on|day|ts)"
 # Each role's usual column names, the likeliest first, as patterns over `key(name)`.
 NAMES = {
     "time": (
-        f"({BASKET}|event|created|occurred|ordered|purchased|sold|paid|booking)?{MOMENT}(utc)?",
+        f"({BASKET}|event|created|occurred|ordered|purchased|sold|booking)?{MOMENT}(utc)?",
+        f"paid{MOMENT}(utc)?",  # blank until an order is paid
         "when|position|step",
     ),
     "basket": (f"{BASKET}{ID}", BASKET, "tid"),
-    "customer": (f"{CUSTOMER}{ID}", CUSTOMER, "(customer)?email|customername"),
+    "customer": (f"{CUSTOMER}(user)?{ID}", CUSTOMER, "(customer|billing)?email|customername"),
     "visitor": (f"{VISITOR}{ID}", VISITOR),
     "code": (f"{THING}{ID}|{THING}?(sku|ean|upc|gtin|plu|barcode|asin){ID}?",),
     "name": (
@@ -41,7 +42,8 @@ NAMES = {
         "(line|net|sales?|item)(total|amount|value|revenue)|(net)?sales|revenue|totalprice",
         "amount|betrag|grosssales",
     ),
-    "price": (f"({THING}|unit|einzel)?(price|preis)(each|perunit)?",),
+    # "Item Cost" is WooCommerce's price. "Unit Cost" is what the shop itself paid.
+    "price": (f"({THING}|unit|einzel)?(price|preis)(each|perunit)?", "itemcost"),
 }
 # The usual names of each level of a product hierarchy, the broadest first.
 LEVELS = (
@@ -51,7 +53,8 @@ LEVELS = (
 )
 SAMPLE_ROWS = 1000
 FEW_CELLS = 4
-ON_EVERY_LINE = ("time", "basket", "code")
+BRACKETS = re.compile(r"(?<=\S)\s*[(\[][^()\[\]]*[)\]]$")
+MAY_BE_A_TIME = re.compile(r"(?=.*\d).{5,}")
 TILL = re.compile(
     "(store|shop|branch|outlet|location|filiale?|markt|laden|standort|till|(cash)?register|lane"
     f"|checkout|(pos)?terminal|pos|device|(work)?station|kassen?)({ID}|name)?"
@@ -79,7 +82,7 @@ def guess_source(
         name for role in given.values() for name in ([role] if isinstance(role, str) else role)
     ]
     grid = read_table(file, reading, named or _familiar_names(head))
-    found = _find_roles(grid.names, {key(name) for name in named}, _often_blank(grid))
+    found = _roles_in(grid, named, given.get("basket", ()))
     sales, events = _as_transactions(found, given), _as_events(found, given)
     is_sales = {"basket", "item"} <= set(sales) and "entity" not in given
     is_events = {"entity", "time", "item"} <= set(events)
@@ -101,20 +104,56 @@ def _is_picture(file: File) -> bool:
     return pictures.is_named_as_picture(file) or bool(pictures.idx_dimensions(file))
 
 
-def _often_blank(grid: Grid) -> set[str]:
+def plain_name(name: str) -> str:
+    """A name's `key`, with "#" spelt out and without a remark such as "(EUR)"."""
+    return key(BRACKETS.sub("", name).replace("#", "number"))
+
+
+def _roles_in(grid: Grid, named: list[str], basket: Collection[str]) -> dict[str, list[str]]:
+    """The roles by their names, of the columns whose first values allow it."""
+    in_basket = {name for name in grid.names if key(name) in map(key, basket)}
+    taken = {key(name) for name in named} - set(map(key, in_basket))
+    by_name = _find_roles(grid.names, taken)
+    rows, id = _sample(grid), in_basket or by_name.get("basket")
+    # An order's date may stand on its first line alone.
+    runs = groupby(rows, lambda row: [row[name] for name in id] if id else object())
+    baskets, lines = [list(run) for _, run in runs], [[row] for row in rows]
+    sparse = _often_blank(grid.names, lines)
+    undated = {n for n in in_basket if not any(MAY_BE_A_TIME.match(row[n]) for row in rows)}
+    counters = {n for n in grid.names if "name" in by_name and _counts_lines(n, baskets)}
+    # A part of the basket's id may also say when, or who.
+    barred = dict.fromkeys(NAMES, in_basket) | {
+        "time": _often_blank(grid.names, baskets) | undated,
+        "customer": set(),
+        "visitor": in_basket if len(in_basket) == 1 else set(),
+        "basket": sparse,
+        "code": sparse | counters | in_basket,
+    }
+    return _find_roles(grid.names, taken, barred)
+
+
+def _sample(grid: Grid) -> list[dict[str, str]]:
     batch = next(grid.batches(), None)
-    rows = (
-        [list(row.values())[2:] for row in batch.slice(0, SAMPLE_ROWS).to_pylist()] if batch else []
-    )
+    rows = [
+        ["" if cell is None else str(cell) for cell in list(row.values())[2:]]
+        for row in (batch.slice(0, SAMPLE_ROWS).to_pylist() if batch else ())
+    ]
     # Totals and footers have few cells. So have an order's later lines in a web shop's export.
     least = min(len(grid.names) // 2, FEW_CELLS)
-    rows = [row for row in rows if sum(cell not in (None, "") for cell in row) > least]
-    blanks = [sum(row[place] in (None, "") for row in rows) for place in range(len(grid.names))]
-    return {
-        name
-        for name, blank in zip(grid.names, blanks, strict=True)
-        if blank > max(1, len(rows) / 20)
-    }
+    return [dict(zip(grid.names, row, strict=True)) for row in rows if filled(row) > least]
+
+
+def _often_blank(names: list[str], groups: list[list[dict[str, str]]]) -> set[str]:
+    """The columns that are blank in all the rows of many groups."""
+    most = max(1, len(groups) / 20)
+    return {n for n in names if sum(not any(row[n] for row in rows) for rows in groups) > most}
+
+
+def _counts_lines(name: str, baskets: list[list[dict[str, str]]]) -> bool:
+    """Whether a column such as "Item #" goes 1, 2, 3 in every basket."""
+    return all(
+        row[name] == str(number) for rows in baskets for number, row in enumerate(rows, start=1)
+    )
 
 
 def _familiar_names(head: list[str]) -> list[str]:
@@ -126,30 +165,33 @@ def _familiar_names(head: list[str]) -> list[str]:
 
 
 def _find_roles(
-    names: list[str], taken: set[str], sparse: Collection[str] = ()
+    names: list[str], taken: set[str], barred: Mapping[str, set[str]] | None = None
 ) -> dict[str, list[str]]:
-    free = [name for name in names if key(name) not in taken]
+    # Of "Price (old)" and "Price", the one without a remark comes first.
+    names = sorted(names, key=lambda name: bool(BRACKETS.search(name)))
+    free = {name: plain_name(name) for name in names if key(name) not in taken}
+    barred = barred or {}
+
+    def fitting(role: str, *patterns: str | re.Pattern[str]) -> list[str]:
+        allowed = [name for name in free if name not in barred.get(role, ())]
+        return [n for pattern in patterns for n in allowed if re.fullmatch(pattern, free[n])][:1]
+
     found = {}
-    days, clocks = ([n for n in free if pattern.fullmatch(key(n))] for pattern in (DAY, CLOCK))
-    if days and clocks:
-        found["time"] = [days[0], clocks[0]]
-    orders = [name for name in free if key(name) == "name"]  # as Shopify calls them
-    if orders and any(key(name).startswith("lineitem") for name in names):
-        found["basket"] = orders[:1]
+    if (day := fitting("time", DAY)) and (clock := fitting("time", CLOCK)):
+        found["time"] = day + clock
+    has_line_items = any(key(name).startswith("lineitem") for name in names)
+    if has_line_items and (orders := fitting("order", "name")):  # as Shopify calls them
+        found["basket"] = orders
     for role, patterns in NAMES.items():
-        fitting = (
-            name for pattern in patterns for name in free if re.fullmatch(pattern, key(name))
-        )
-        fitting = (name for name in fitting if name not in sparse or role not in ON_EVERY_LINE)
-        if role not in found and (name := next(fitting, None)):
-            found[role] = [name]
-            free.remove(name)
+        if role not in found and (best := fitting(role, *patterns)):
+            found[role] = best
+            del free[best[0]]
     return found
 
 
 def _find_levels(names: list[str], taken: list[str]) -> list[str]:
     free = [name for name in names if key(name) not in map(key, taken)]
-    levels = ([name for name in free if re.fullmatch(pattern, key(name))] for pattern in LEVELS)
+    levels = ([n for n in free if re.fullmatch(pattern, plain_name(n))] for pattern in LEVELS)
     return [fitting[0] for fitting in levels if fitting]
 
 

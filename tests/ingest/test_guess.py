@@ -23,10 +23,26 @@ SQUARE = (
     {"basket": "Transaction ID", "item": "Item", "customer": "Customer ID"}
     | {"time": ("Date", "Time"), "quantity": "Qty", "amount": "Net Sales"},
 )
+WOO = (
+    "Order Number,Order Date,Customer User ID,Email (Billing),Item #,SKU,Item Name,"
+    "Quantity (- Refund),Unit Cost,Item Cost\n",
+    "{n},2026-01-{n},7{n},c{n}@example.com,1,T,Tea,1,2,4.50\n"
+    "{n},2026-01-{n},7{n},c{n}@example.com,2,M,Mug,1,2,4.50\n",
+    {"basket": "Order Number", "item": "SKU", "label": "Item Name", "time": "Order Date"}
+    | {"customer": "Customer User ID", "quantity": "Quantity (- Refund)", "price": "Item Cost"},
+)
+FIRST_LINE_ONLY = (
+    "Order #,Paid at,Created at,Item,Qty,Price (old),Price,Tax\n",
+    "{n},2026-01-{n},2026-01-{n},Tea,1,5,4,0\n{n},,,Mug,1,5,4,0\n",
+    {"basket": "Order #", "item": "Item", "time": "Created at"}
+    | {"quantity": "Qty", "price": "Price"},
+)
 
 
 @pytest.mark.parametrize(
-    ("header", "order", "columns"), [SHOPIFY, SQUARE], ids=["shopify", "square"]
+    ("header", "order", "columns"),
+    [SHOPIFY, SQUARE, WOO, FIRST_LINE_ONLY],
+    ids=["shopify", "square", "woocommerce", "first line only"],
 )
 def test_an_export_needs_no_column_named(shop, header, order, columns):
     path = shop.deliver(header + "".join(order.format(n=n) for n in range(10, 20)))
@@ -57,3 +73,10 @@ def test_guests_keep_the_customer_out_of_a_guessed_basket_id(shop):
     path = shop.deliver(receipts(header, "{}.01.2026;{};{};{};{who};a{pos}\n"))
     with pytest.raises(InputError, match="each with --basket"), loaded(str(path), None, {}, {}):
         pass
+
+
+@pytest.mark.parametrize(("day", "time"), [("2026-01-13", ("Day",)), ("13", ())])
+def test_a_part_of_a_named_basket_id_may_also_say_who_or_when(shop, day, time):
+    path = shop.deliver(f"Customer,Day,Item\nann,{day},tea\n")
+    with loaded(str(path), None, {"basket": ["customer", "day"]}, {}) as found:
+        assert (found.source.columns.customer, found.source.columns.time) == ("Customer", time)
