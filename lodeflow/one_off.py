@@ -1,7 +1,7 @@
 """A file loaded with no project, by the same code as in a pipeline."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from statistics import mode
 from tempfile import TemporaryDirectory
@@ -11,6 +11,7 @@ from lodeflow.config.sources import SOURCE_KINDS, Reading, Source
 from lodeflow.errors import ConfigError, InputError, suggest
 from lodeflow.ingest import inbox
 from lodeflow.ingest.basket_ids import BasketIdError
+from lodeflow.ingest.cells import staging_database
 from lodeflow.ingest.delivery import Delivery
 from lodeflow.ingest.guess import TILL, guess_source, plain_name
 from lodeflow.ingest.load import load
@@ -20,6 +21,8 @@ from lodeflow.store.store import Store
 from lodeflow.store.version import Version
 
 BASKET_GUESSES = 5  # as found; with the date, its day alone, the tills, and the customer
+LEAST_SHARED_IDS = 100  # fewer values that repeat are categories
+MAY_BE_A_FEATURE = ("visit", "session", "sequence", "case", "device", "card", "account")
 
 
 class Loaded(NamedTuple):
@@ -70,6 +73,8 @@ def loaded(
         guessed = set(values.get("columns") or ()) - set(columns)
         if "basket" in guessed:
             yield _with_whole_basket_id(attempt, values["columns"])
+        elif "entity" in guessed and values["kind"] == "table":
+            yield _with_entity_if_ids(attempt)
         else:
             yield attempt()
 
@@ -124,3 +129,24 @@ def _has_guests(found: Loaded) -> bool:
     guests = f"FROM ({found.version.sql('lines')}) WHERE fate IS NULL AND customer IS NULL LIMIT 1"
     with Database() as database:
         return bool(database.rows(guests))
+
+
+def _with_entity_if_ids(attempt: Attempt) -> Loaded:
+    """Keep a table's guessed entity only if its values bear its name out."""
+    with suppress(InputError):  # one that the guess did not cause comes again
+        if _has_ids(found := attempt()):
+            return found
+    return attempt(columns=None)
+
+
+def _has_ids(found: Loaded) -> bool:
+    (name,) = found.source.roles["entity"]
+    id = identifier(name)
+    with staging_database() as database:
+        ((rows, distinct, has_others),) = database.rows(
+            f"SELECT count(*), count(DISTINCT {id}), bool_or(is_missing({id}) OR "
+            rf"regexp_full_match({id}, '-?\d+[.,]\d+')) FROM ({found.version.sql()})"
+        )
+    has_blanks = found.version.frame("rejects")["reason"].str.ends_with("it is blank").any()
+    may_repeat = distinct >= LEAST_SHARED_IDS and plain_name(name) not in MAY_BE_A_FEATURE
+    return not (has_blanks or has_others) and (distinct == rows or may_repeat)

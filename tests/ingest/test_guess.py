@@ -80,3 +80,21 @@ def test_a_part_of_a_named_basket_id_may_also_say_who_or_when(shop, day, time):
     path = shop.deliver(f"Customer,Day,Item\nann,{day},tea\n")
     with loaded(str(path), None, {"basket": ["customer", "day"]}, {}) as found:
         assert (found.source.columns.customer, found.source.columns.time) == ("Customer", time)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "is_entity"),
+    [
+        ("customer", [f"c{n % 100}" for n in range(200)], True),
+        ("device", ["ios", "android"] * 100, False),
+        ("visit", [n % 100 for n in range(200)], False),
+        ("account", [n + 0.5 for n in range(200)], False),
+        ("customer_id", [*range(199), ""], False),
+        ("customer_id", [*range(100), *[""] * 100], False),
+    ],
+)
+def test_a_tables_entity_is_guessed_only_from_ids_without_blanks(shop, name, values, is_entity):
+    path = shop.deliver(f"x,{name}\n" + "".join(f"1,{value}\n" for value in values))
+    with loaded(str(path), "table", {}, {}) as found:
+        assert columns_of(found.source) == ({"entity": name} if is_entity else {})
+        assert len(found.version.frame()) == 200
