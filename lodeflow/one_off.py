@@ -1,5 +1,7 @@
 """A file loaded with no project, by the same code as in a pipeline."""
 
+import re
+import shlex
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -7,10 +9,10 @@ from statistics import mode
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-from lodeflow.config.sources import SOURCE_KINDS, Reading, Source
+from lodeflow.config.sources import SOURCE_KINDS, ItemChoice, Reading, Source
 from lodeflow.errors import ConfigError, InputError, suggest
 from lodeflow.ingest import inbox
-from lodeflow.ingest.basket_ids import BasketIdError
+from lodeflow.ingest.basket_ids import OR_ELSE, BasketIdError
 from lodeflow.ingest.cells import staging_database
 from lodeflow.ingest.delivery import Delivery
 from lodeflow.ingest.guess import TILL, guess_source, plain_name
@@ -23,6 +25,8 @@ from lodeflow.store.version import Version
 BASKET_GUESSES = 5  # as found; with the date, its day alone, the tills, and the customer
 LEAST_SHARED_IDS = 100  # fewer values that repeat are categories
 MAY_BE_A_FEATURE = ("visit", "session", "sequence", "case", "device", "card", "account")
+OPTIONS = "|".join([*Reading.model_fields, *ItemChoice.model_fields, "basket", "kind"])
+SETTING = re.compile(rf"`({OPTIONS})(?:: \[?([^`]*?)\]?)?`")
 
 
 class Loaded(NamedTuple):
@@ -34,6 +38,26 @@ class Loaded(NamedTuple):
 Attempt = Callable[..., Loaded]  # loads the file with some of its settings changed
 
 
+def with_options(message: str) -> str:
+    """A message about reading, with options in place of the settings of `lodeflow.yaml`."""
+
+    def option(setting: re.Match[str]) -> str:
+        name = f"--{setting[1].replace('_', '-')}"
+        values = setting[2].split(", ") if setting[2] else []
+        return " ".join(f"{name} {shlex.quote(value)}" for value in values) or name
+
+    return SETTING.sub(option, message.replace(f" {OR_ELSE}", ""))
+
+
+@contextmanager
+def _naming_options() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(with_options(str(error))) from None
+
+
+@_naming_options()
 def guess_kind(path: str, settings: dict[str, Any]) -> str | None:
     """The kind of source that a file, folder or glob looks like, if there is any such file."""
     found = inbox.find_files(Path.cwd(), path)
@@ -55,7 +79,8 @@ def loaded(
     if not (found := inbox.find_files(here, path)):
         raise ConfigError(inbox.no_file_message(here, path))
     reading = Reading.among(settings, {})
-    values = {"path": path, **guess_source(_usual(found), reading, kind, columns), **settings}
+    with _naming_options():
+        values = {"path": path, **guess_source(_usual(found), reading, kind, columns), **settings}
     if values["kind"] == "table":
         values = {k: v for k, v in values.items() if k in SOURCE_KINDS["table"].model_fields}
 
@@ -67,16 +92,18 @@ def loaded(
             source = SOURCE_KINDS[values["kind"]].checked(**values | changes)
             delivery = Delivery(here, store, "file", source, None, checksums, keeps_originals=False)
             if problems := delivery.problems():
-                raise ConfigError(*(problem.removeprefix("path: ") for problem in problems))
+                raise ConfigError(*(with_options(p.removeprefix("path: ")) for p in problems))
             return Loaded(source, load(delivery), delivery)
 
         guessed = set(values.get("columns") or ()) - set(columns)
-        if "basket" in guessed:
-            yield _with_whole_basket_id(attempt, values["columns"])
-        elif "entity" in guessed and values["kind"] == "table":
-            yield _with_entity_if_ids(attempt)
-        else:
-            yield attempt()
+        with _naming_options():
+            if "basket" in guessed:
+                result = _with_whole_basket_id(attempt, values["columns"])
+            elif "entity" in guessed and values["kind"] == "table":
+                result = _with_entity_if_ids(attempt)
+            else:
+                result = attempt()
+        yield result
 
 
 def _usual(files: list[File]) -> File:

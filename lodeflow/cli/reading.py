@@ -7,7 +7,8 @@ from lodeflow.cli.arguments import Given
 from lodeflow.cli.console import err, plain, showing_progress, tell
 from lodeflow.cli.starter import as_yaml, columns_of
 from lodeflow.cli.summary import print_summary
-from lodeflow.one_off import Loaded, guess_kind, loaded
+from lodeflow.one_off import Loaded, guess_kind, loaded, with_options
+from lodeflow.store.records import Summary
 
 SALES_ROLES = {"basket", "item", "customer"}
 
@@ -18,10 +19,22 @@ def read_aloud(path: str, kind: str | None, columns: Given, reading: Given) -> I
     with showing_progress() as display:
         display.begin(path)
         with loaded(path, kind, columns, reading) as file:
-            print_summary(err, plain(file.source.kind, "bold"), file.version.manifest.summary)
+            print_summary(err, plain(file.source.kind, "bold"), _summary(file))
             if set(roles := columns_of(file.source)) - set(columns):
                 tell(f"  Columns: {as_yaml(roles)}", "dim")
             yield file
+
+
+def _summary(file: Loaded) -> Summary:
+    """There is no project, so its notes name options, and show a reject in place of a view."""
+    summary, notes = file.version.manifest.summary, []
+    for note in summary.notes:
+        if "`rejects`" in note:
+            name, line, reason = file.version.frame("rejects")["file", "line", "reason"].row(0)
+            notes.append(f"{note.partition(' See ')[0]} The first: {name}, line {line}: {reason}")
+        else:
+            notes.append(with_options(note.replace(" in the view `loads`", "")))
+    return summary.model_copy(update={"notes": notes})
 
 
 def kind_of_rows(path: str, columns: Given, reading: Given, *, may_be_sales: bool = True) -> str:

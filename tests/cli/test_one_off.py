@@ -189,3 +189,22 @@ def test_sequences_gives_its_rules_its_best_and_a_level(shop, cli):
     assert mined("--rules", "--best")[0]["consequent"] == ["ink"]
     by_category = mined("--hierarchy", "Category", "--level", "Category")
     assert {row["pattern"][0][0] for row in by_category} == {"food", "office"}
+
+
+@pytest.mark.parametrize(
+    ("lines", "options", "message"),
+    [
+        ("1,03/04/2026,tea\n", [], "Add --date-order day_first or --date-order month_first."),
+        (
+            "1,2026-01-01,a\n1,2026-01-02,a\n2,2026-01-01,a\n2,2026-01-02,a\n",
+            ["--basket", "Order No"],
+            "Use --basket Date --basket 'Order No'.\n",
+        ),
+        ("1,2026-01-01,a\n2,2026-01-01,\n", ["--max-rejected", 0.5], "line 3: Item: it is blank"),
+    ],
+)
+def test_messages_name_options_and_no_view(shop, cli, lines, options, message):
+    path = shop.deliver("Order No,Date,Item\n" + lines)
+    err = cli("rules", path, "--min-count", 1, *options).err
+    assert message in err
+    assert "the view" not in err
