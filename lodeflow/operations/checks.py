@@ -6,7 +6,6 @@ from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
 
 from lodeflow.config.base import write_duration
 from lodeflow.config.checks import Checks
@@ -188,7 +187,7 @@ class _Checker:
     def _file_ends(self, version: Version) -> Iterator[date]:
         for entry in version.manifest.details.get("entries", ()):
             if last := entry["part"]["last_time"]:
-                yield self._day_of(datetime.fromisoformat(last).replace(tzinfo=UTC))
+                yield self._day_of(datetime.fromisoformat(last))
 
     def _day_of(self, time: datetime) -> date:
-        return time.astimezone(ZoneInfo(self._source.timezone)).date()
+        return records.local_day(time, self._source.timezone)
