@@ -11,14 +11,16 @@ from lodeflow.ingest.delivery import Delivery
 from lodeflow.ingest.grid import filled, key
 from lodeflow.ingest.readers import read_source_file
 from lodeflow.ingest.text import File
+from lodeflow.ingest.units import units_of, without_unit
 from lodeflow.store import files
 from lodeflow.store.database import Database, identifier, literal, script
 from lodeflow.store.records import Summary
 from lodeflow.store.result import Result
 from lodeflow.store.shared import PARTS
-from lodeflow.wording import counted
+from lodeflow.wording import counted, listed
 
 ROWS_THAT_SHOW_UNITS = 20
+UNITS_NAMED = 5
 NUMBER_OR_BLANK = re.compile(r"([^a-zA-Z]*\d[^a-zA-Z]*)?")
 UNIT = re.compile(r"(?!(n/?a|null|nan|none|\?)$)(\D+|\D*[a-z]\^?[23]\W?)", re.IGNORECASE)
 
@@ -34,12 +36,13 @@ def load_table(
     names: dict[str, str] = {}
     ledger, rejects = [], []
     marks: set[tuple[str, bool]] = set()  # a column, and whether it has decimal commas
+    measured: set[str] = set()  # the columns whose numbers have units, in any file
     is_sparse = True
     for number, (file, checksum) in enumerate(offered.items()):
         cells = Cells(database, read_source_file(file, source)[0])
         cells.make_whole(folder / f"{number}.parquet")
         is_sparse &= cells.grid.is_sparse
-        marks |= _take_rows(cells, source, f"file_{number}", names)
+        marks |= _take_rows(cells, source, f"file_{number}", names, measured)
         counts = dict(database.rows(f"SELECT fate, count(*) FROM file_{number} GROUP BY ALL"))
         bad = f"SELECT line, reason, raw FROM file_{number} WHERE fate = 'rejected' ORDER BY line"
         rejects.append(database.frame(bad))
@@ -62,9 +65,11 @@ def load_table(
     parts = [f"SELECT *, {n} AS file FROM file_{n} WHERE fate IS NULL" for n in range(len(offered))]
     database.execute(f"CREATE VIEW table_rows AS {' UNION ALL BY NAME '.join(parts)}")
     written = folder / "rows.parquet"
-    database.write(
-        _typed_rows(cells, source, names, [name for name, commas in marks if commas]), written
-    )
+    units = units_of(database, "FROM table_rows", [identifier(name) for name in measured])
+    units = {name: units[identifier(name)] for name in names if identifier(name) in units}
+    with_commas = [name for name, commas in marks if commas]
+    with_unit = [name for name, some in units.items() if len(some) == 1]
+    database.write(_typed_rows(cells, source, names, with_commas, with_unit), written)
     stored = delivery.home / PARTS / f"{files.checksum(written)}.parquet"
     files.move_into_place(written, stored)
 
@@ -78,7 +83,13 @@ def load_table(
         },
         summary=Summary(
             headline=f"{counted(rows, 'row')} of {counted(len(names), 'column')}",
-            notes=accounts.notes_on(loads),
+            notes=accounts.notes_on(loads)
+            + [
+                f'"{names[name]}" stays text, since its units differ: '
+                f"{listed(sorted(some), UNITS_NAMED)}."
+                for name, some in units.items()
+                if len(some) > 1
+            ],
         ),
         details={
             "deliveries": list(contents.items()),
@@ -89,9 +100,9 @@ def load_table(
 
 
 def _take_rows(
-    cells: Cells, source: Source, table: str, names: dict[str, str]
+    cells: Cells, source: Source, table: str, names: dict[str, str], measured: set[str]
 ) -> set[tuple[str, bool]]:
-    """Copy one file into `table`, and add its columns to `names`. Returns their decimal marks."""
+    """Copy one file into `table`, and add to `names` and `measured`. Returns the decimal marks."""
     grid = cells.grid
     places = range(len(grid.names))
     entity = grid.place(source.roles["entity"][0]) if source.roles else None
@@ -124,7 +135,14 @@ def _take_rows(
     )
     cells.database.execute(f"CREATE TABLE {table} AS {query}")
     usable = f"FROM cells WHERE line IN (SELECT line FROM {table} WHERE fate IS NULL)"
-    marks = habits.study_numbers(cells, usable, _numeric_places(cells, usable, entity), source)
+    numeric = _numeric_places(cells, usable, entity)
+    others = {f"c{p}": p for p in set(places) - set(numeric) if p != entity and cells.is_text(p)}
+    units = units_of(cells.database, usable, list(others))
+    measured.update(list(columns)[others[column]] for column in units)
+    if alike := [column for column, some in units.items() if len(some) == 1]:
+        bare = ", ".join(f"{without_unit(column)} AS {column}" for column in alike)
+        usable = f"SELECT * REPLACE ({bare}) {usable}"
+    marks = habits.study_numbers(cells, usable, numeric + [others[c] for c in alike], source)
     return {(list(columns)[place], mark == "comma") for place, mark in marks.items()}
 
 
@@ -161,8 +179,11 @@ def _numeric_places(cells: Cells, rows: str, entity: int | None) -> list[int]:
     return places
 
 
-def _without_percent(text: str) -> str:
-    return f"CASE WHEN suffix({text}, '%') THEN rtrim({text}, '% ') ELSE {text} END"
+def _as_share(number: str, column: str) -> str:
+    """45% is 0.45, as in a workbook. So is 45 in that column, if the bare numbers go above 1."""
+    value, has_sign = f"{number}(rtrim({column}, '% '))", f"suffix({column}, '%')"
+    bare = f"SELECT max(abs(nullif({value}, 'nan'))) > 1 FROM table_rows WHERE NOT {has_sign}"
+    return f"if({has_sign} OR ({bare}), round({value} / 100, 12), {value})"
 
 
 def _as_time(cells: Cells, source: Source, column: str, name: str) -> str:
@@ -180,11 +201,22 @@ def _as_time(cells: Cells, source: Source, column: str, name: str) -> str:
     return f"coalesce({plain}, (SELECT time FROM {meanings} WHERE text = found.{column}))"
 
 
-def _typed_rows(cells: Cells, source: Source, names: dict[str, str], with_commas: list[str]) -> str:
+def _typed_rows(
+    cells: Cells,
+    source: Source,
+    names: dict[str, str],
+    with_commas: list[str],
+    with_unit: list[str],
+) -> str:
     database = cells.database
     entity = f"x_{key(source.roles['entity'][0])}" if source.roles else None
     stored_types = database.columns("FROM table_rows")
-    texts = [identifier(s) for s in names if stored_types[s] == "VARCHAR" and s != entity]
+    bare = {s: without_unit(identifier(s)) if s in with_unit else identifier(s) for s in names}
+    texts = [
+        f"{bare[s]} AS {identifier(s)}"
+        for s in names
+        if stored_types[s] == "VARCHAR" and s != entity
+    ]
     types = {}
     if texts:
         types = dict(
@@ -199,7 +231,9 @@ def _typed_rows(cells: Cells, source: Source, names: dict[str, str], with_commas
         number = "comma_number" if stored in with_commas else "point_number"
         if kind == "TIMESTAMP":
             value = _as_time(cells, source, value, name)
+        elif kind == "PERCENT":
+            value = f"nullif({_as_share(number, value)}, 'nan')"
         elif kind != "VARCHAR":
-            value = f"nullif({number}({_without_percent(value)}), 'nan')::{kind}"
+            value = f"nullif({number}({bare[stored]}), 'nan')::{kind}"
         columns.append(f"{value} AS {identifier(name)}")
     return f"SELECT {', '.join(columns)} FROM table_rows AS found ORDER BY found.file, found.line"

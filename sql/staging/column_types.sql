@@ -1,8 +1,9 @@
 -- One row per text column of a table, with the narrowest type that loses nothing of any value.
 -- Leading zeros and very long digit strings mark ids. So does a plus sign, as in a phone number,
--- unless the column also has a negative number or a short one with decimals.
+-- unless the column also has a negative number or a short one with decimals. PERCENT is a DOUBLE
+-- that is yet to be divided.
 WITH cells AS (
-    SELECT name, rtrim(trim(text), '% ') AS text
+    SELECT name, rtrim(trim(text), '% ') AS text, suffix(trim(text), '%') AS is_percent
     FROM (
         -- All plain numbers say the same, but for whether they have a minus or a point.
         SELECT DISTINCT
@@ -22,6 +23,7 @@ SELECT
         WHEN bool_and(regexp_matches(text, '^(\d{4}[-/.]\d\d?[-/.]\d|\d\d?[-/. ]+(\d\d?|\pL{3,}\.?)[-/. ](\d\d|\d{4})\b|\pL{3,}\.? \d\d?,? \d{4})')) THEN 'TIMESTAMP'
         WHEN bool_or(regexp_matches(text, '^[-+]?0\d|^\d{16,}$|^\d+[eE]\d+$|_') OR NOT isfinite(coalesce(if(list_contains($with_commas::VARCHAR[], name), comma_number(text), point_number(text)), 'nan'))) THEN 'VARCHAR'
         WHEN bool_or(text LIKE '+%') AND NOT bool_or(regexp_matches(text, '^[-−]|^\+\d+[.,]\d{1,6}$')) THEN 'VARCHAR'
+        WHEN bool_or(is_percent) THEN 'PERCENT'
         WHEN bool_and(regexp_full_match(text, '[-+]?\d{1,15}')) THEN 'BIGINT'
         ELSE 'DOUBLE'
     END AS type

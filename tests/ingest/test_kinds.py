@@ -62,7 +62,20 @@ def test_a_table_is_typed_on_purpose_and_replaced_whole(shop):
 def test_a_plus_sign_makes_no_text_of_a_signed_number(shop):
     shop.configure(kind="table", columns=None)
     shop.load("growth,vote,phone\n+1.25%,+1,+4930123\n0%,-1,+1555012\n")
-    assert shop.sql("FROM steps.sales") == [(1.25, 1, "+4930123"), (0, -1, "+1555012")]
+    assert shop.sql("FROM steps.sales") == [(0.0125, 1, "+4930123"), (0, -1, "+1555012")]
+
+
+def test_numbers_with_one_unit_are_numbers_but_codes_and_ranges_are_not(shop):
+    shop.configure(kind="table", columns=None)
+    header = "weight;age;seat;net;band;size;share\n"
+    shop.deliver(header + "1.052,5 kg;1 year;12A;4G;1-2 years;500 g;12,3%\n", "a.csv")
+    shop.load(header + "20,25KG;2 Years;14A;5G;3 years;1 kg;45\nNA;;;;;;\n", "b.csv")
+    assert shop.sql("FROM steps.sales") == [
+        (1052.5, 1, "12A", "4G", "1-2 years", "500 g", 0.123),
+        (20.25, 2, "14A", "5G", "3 years", "1 kg", 0.45),
+        (None,) * 7,
+    ]
+    assert shop.summary().notes == ['"size" stays text, since its units differ: g and kg.']
 
 
 def test_libsvm_is_a_table(shop):
@@ -77,8 +90,8 @@ def test_dates_and_percentages_in_a_table_get_their_types(shop):
         "first;last;share;code\n2026-01-02;25.03.2026;4,5 %;20.2.2000\n;04.03.2026;5%;1.40.20\n"
     )
     assert shop.sql("FROM steps.sales") == [
-        (datetime(2026, 1, 2), datetime(2026, 3, 25), 4.5, "20.2.2000"),
-        (None, datetime(2026, 3, 4), 5, "1.40.20"),
+        (datetime(2026, 1, 2), datetime(2026, 3, 25), 0.045, "20.2.2000"),
+        (None, datetime(2026, 3, 4), 0.05, "1.40.20"),
     ]
 
 
