@@ -24,7 +24,7 @@ from lodeflow.store.store import Store
 from lodeflow.store.version import Version
 from lodeflow.wording import listed
 
-REVISION = 1  # raise it when a change to the code changes what is loaded
+REVISION = 2  # raise it when a change to the code changes what is loaded
 FILES_REPORTED = 3
 
 
