@@ -14,7 +14,8 @@ from lodeflow.cli.summary import print_summary
 from lodeflow.config.kinds import STEP_KINDS
 from lodeflow.config.steps import Node, Step
 from lodeflow.errors import ConfigError, InputError
-from lodeflow.one_off import Loaded, guess_kind
+from lodeflow.ingest.second_guess import Loaded
+from lodeflow.one_off import guess_kind
 from lodeflow.steps.job import Job
 from lodeflow.store.result import Result
 from lodeflow.store.store import Store

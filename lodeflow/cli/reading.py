@@ -7,7 +7,9 @@ from lodeflow.cli.arguments import Given
 from lodeflow.cli.console import err, plain, showing_progress, tell
 from lodeflow.cli.starter import as_yaml, columns_of
 from lodeflow.cli.summary import print_summary
-from lodeflow.one_off import Loaded, guess_kind, loaded, with_options
+from lodeflow.ingest.option_names import with_options
+from lodeflow.ingest.second_guess import Loaded
+from lodeflow.one_off import guess_kind, loaded
 from lodeflow.store.records import Summary
 
 SALES_ROLES = {"basket", "item", "customer"}

@@ -9,7 +9,7 @@ from lodeflow.cli.summary import print_summary
 from lodeflow.config.features import FeaturesStep
 from lodeflow.config.segments import SegmentsStep
 from lodeflow.errors import ConfigError
-from lodeflow.one_off import Loaded
+from lodeflow.ingest.second_guess import Loaded
 from lodeflow.steps.job import Job
 from lodeflow.store.store import Store
 from lodeflow.store.version import Version

@@ -10,7 +10,8 @@ from typing import Any
 from lodeflow.config.location import FILE_NAME
 from lodeflow.config.sources import ItemSource, Source
 from lodeflow.errors import ConfigError
-from lodeflow.one_off import Loaded, loaded
+from lodeflow.ingest.second_guess import Loaded
+from lodeflow.one_off import loaded
 
 SOURCE_NAMES = {
     "transactions": "sales",
