@@ -28,6 +28,11 @@ LOSSES = {
     "FutureCancelledError": "The Dask scheduler went away, or cancelled the work. Run again when "
     "the cluster is back.",
 }
+# A local cluster has no dashboard to show these samples, and taking them costs the workers' cores.
+UNWATCHED = {
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "500ms",
+}
 
 
 class ClusterError(LodeflowError):
@@ -125,21 +130,25 @@ def _connected(address: str, security: Any) -> Iterator["Client"]:
 
 @contextmanager
 def local_cluster(settings: Resources) -> Iterator["LocalCluster"]:
+    import dask
     from distributed import LocalCluster
 
     assert settings.executor
     assert settings.executor.workers
     resources.worker_budget(settings)
     each = max(1, (settings.threads or threads.limit()) // settings.executor.workers)
-    with LocalCluster(  # type: ignore[no-untyped-call]
-        n_workers=settings.executor.workers,
-        threads_per_worker=each,
-        host="127.0.0.1",
-        security=True,  # throwaway TLS keys, or any user of the machine could run code as ours
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-        memory_limit=0,  # the steps keep to their budget, and Dask would kill them by its own
-        silence_logs=logging.CRITICAL,
-        env=dict.fromkeys(threads.VARIABLES, str(each)),
-    ) as cluster:
+    with (
+        dask.config.set(UNWATCHED),
+        LocalCluster(  # type: ignore[no-untyped-call]
+            n_workers=settings.executor.workers,
+            threads_per_worker=each,
+            host="127.0.0.1",
+            security=True,  # throwaway TLS keys, or any user of the machine could run code as ours
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+            memory_limit=0,  # the steps keep to their budget, and Dask would kill them by its own
+            silence_logs=logging.CRITICAL,
+            env=dict.fromkeys(threads.VARIABLES, str(each)),
+        ) as cluster,
+    ):
         yield cluster

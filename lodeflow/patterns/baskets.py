@@ -1,6 +1,6 @@
 """One partition of baskets: its depth-first searches, and its counts of given itemsets."""
 
-from functools import cached_property, reduce
+from functools import cached_property
 from operator import methodcaller
 from typing import Any, NamedTuple
 
@@ -80,10 +80,16 @@ class Baskets(Partition):
         )
 
     def tally(
-        self, vocabulary: Vocabulary, nodes: Int32s, wanted: Bools, priced: Bools | None, bands: int
+        self,
+        vocabulary: Vocabulary,
+        nodes: Int32s,
+        wanted: Bools,
+        priced: Bools | None,
+        by_band: bool,
     ) -> Tally:
         codes, nothing = self.codes_of(vocabulary.items), np.empty(0, np.int64)
         place_of_basket, band_sizes = np.arange(self.population, dtype=np.int32), [self.population]
+        bands = 1 + int(self.bands.max(initial=0)) if by_band else 1
         if bands > 1:
             place_of_basket[np.argsort(self.bands, kind="stable")] = place_of_basket.copy()
             band_sizes = np.bincount(self.bands, minlength=bands).tolist()
@@ -156,9 +162,8 @@ def tally(
 ) -> Tally:
     """Count the `wanted` itemsets in one pass, and sum the revenue of the `priced`."""
     kept = trie.with_prefixes(nodes, wanted if priced is None else wanted | priced)
-    bands = max(data.map(_band_count, "sizing baskets")) if by_band else 1
-    question = nodes[kept], wanted[kept], None if priced is None else priced[kept], bands
-    found: Tally = reduce(_added, data.map(methodcaller("tally", vocabulary, *question)))
+    question = nodes[kept], wanted[kept], None if priced is None else priced[kept], by_band
+    found: Tally = data.total(methodcaller("tally", vocabulary, *question), _added)
     revenue = None
     if found.revenue is not None:
         revenue = np.zeros(len(nodes), np.int64)
@@ -170,17 +175,17 @@ def _rows(wanted: Bools) -> Int32s:
     return np.where(wanted, np.cumsum(wanted, dtype=np.int32) - 1, -1).astype(np.int32)
 
 
-def _band_count(part: Baskets) -> int:
-    return 1 + int(part.bands.max(initial=0))
-
-
 def _added(total: Tally, more: Tally) -> Tally:
-    return Tally(
-        total.rows,
-        total.counts + more.counts,
-        total.band_sizes + more.band_sizes,
-        None if total.revenue is None or more.revenue is None else total.revenue + more.revenue,
+    """The one with larger baskets has more bands, and takes the other in."""
+    more, total = sorted([more, total], key=lambda tally: len(tally.band_sizes))
+    bands = len(more.band_sizes)
+    counts, sizes = total.counts.copy(), total.band_sizes.copy()
+    counts[:, :bands] += more.counts
+    sizes[:bands] += more.band_sizes
+    revenue = (
+        None if total.revenue is None or more.revenue is None else total.revenue + more.revenue
     )
+    return Tally(total.rows, counts, sizes, revenue)
 
 
 def count(data: Dataset[Baskets], vocabulary: Vocabulary, nodes: Int32s) -> Int32s:

@@ -116,16 +116,21 @@ class Dataset(Generic[P]):
         self._side_by_side = shelf.side_by_side
         self._paths = [shelf.folder / uuid4().hex for _ in loaders]
         pieces = list(zip(loaders, self._paths, strict=True))
-        self._census = reduce(_added, self._spread(_shelve, pieces, "encoding partitions"))
+        shelve = partial(_summed, _shelve, _added)
+        self._census = reduce(_added, self._spread(shelve, pieces, "encoding partitions"))
 
     def map(self, function: Callable[[P], T], activity: str = "counting") -> Iterator[T]:
         """One pass over the data: `function` of each partition, on the workers if there are any."""
         if self._only:
             return iter([function(self._only)])
-        # Handing out a piece costs Dask as much as a quick pass over a partition.
-        size = len(self._paths) // (BUNDLES_PER_WORKER * (worker_threads() or len(self._paths)))
-        bundles = list(chunked(self._paths, min(max(size, 1), MOST_IN_A_BUNDLE)))
-        return flatten(self._spread(partial(_applied, function), bundles, activity))
+        return flatten(self._spread(partial(_applied, function), self._paths, activity))
+
+    def total(self, function: Callable[[P], T], add: Callable[[T, T], T]) -> T:
+        """Like `map`, for results that add up. Each worker adds its own, and so sends fewer."""
+        if self._only:
+            return function(self._only)
+        summed = partial(_summed, partial(_applied_to, function), add)
+        return reduce(add, self._spread(summed, self._paths, "counting"))
 
     def first(self) -> P:
         return self._only or _unshelve(self._paths[0])
@@ -133,7 +138,10 @@ class Dataset(Generic[P]):
     def _spread(
         self, function: Callable[[Any], T], pieces: Sequence[Any], activity: str
     ) -> Iterator[T]:
-        return spreading(function, pieces, activity=activity, side_by_side=self._side_by_side)
+        # Handing out a piece costs Dask as much as a quick pass over a partition.
+        size = len(pieces) // (BUNDLES_PER_WORKER * (worker_threads() or len(pieces)))
+        bundles = list(chunked(pieces, min(max(size, 1), MOST_IN_A_BUNDLE)))
+        return spreading(function, bundles, activity=activity, side_by_side=self._side_by_side)
 
     def in_memory(self, settings: MiningSettings) -> P | None:
         """All the data, if the depth-first method is to mine it."""
@@ -194,7 +202,15 @@ def _unshelve(path: Path) -> Any:
 
 
 def _applied(function: Callable[[Any], T], paths: list[Path]) -> list[T]:
-    return [function(_unshelve(path)) for path in paths]
+    return [_applied_to(function, path) for path in paths]
+
+
+def _applied_to(function: Callable[[Any], T], path: Path) -> T:
+    return function(_unshelve(path))
+
+
+def _summed(function: Callable[[Any], T], add: Callable[[T, T], T], pieces: list[Any]) -> T:
+    return reduce(add, map(function, pieces))
 
 
 def _added(one: Census, other: Census) -> Census:

@@ -4,7 +4,7 @@ Patterns are rows of tokens. A token is its item, plus `items` if it joins the e
 """
 
 from collections.abc import Sequence
-from functools import partial, reduce
+from functools import partial
 
 import numpy as np
 
@@ -54,7 +54,7 @@ def count(
     """How many entities contain each pattern of a trie: as they are, or in all the shuffles."""
     if not len(nodes):
         return np.empty(0, np.int64)
-    return reduce(np.add, data.map(partial(_count_in, vocabulary, nodes, shuffle_seeds)))
+    return data.total(partial(_count_in, vocabulary, nodes, shuffle_seeds), np.add)
 
 
 def _count_in(
