@@ -77,7 +77,7 @@ class Vocabulary(NamedTuple):
     def reordered(self, order: Ints) -> Self:
         token_of = np.append(np.argsort(order), -1).astype(np.int32)
         return type(self)(
-            self.items.gather(order),
+            self.items[order],
             self.counts[order],
             token_of[self.ancestors[order]],
             self.ranks[order],
@@ -163,8 +163,9 @@ class Dataset(Generic[P]):
         is_frequent = counts >= min_count
         is_frequent[_places(items, banned)] = False
         frequent = np.flatnonzero(is_frequent)
-        frequent = frequent[items.gather(frequent).arg_sort().to_numpy()]
-        items = items.gather(frequent)
+        # Indexing, unlike `gather`, spares a small call the start of Polars' query engine.
+        frequent = frequent[items[frequent].arg_sort().to_numpy()]
+        items = items[frequent]
         return Vocabulary(
             items, counts[frequent], self._ancestors(items), np.arange(len(items), dtype=np.int32)
         )

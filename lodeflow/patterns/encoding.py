@@ -33,7 +33,7 @@ def encode(column: pl.Series) -> Codes:
         slots, firsts = np.zeros(2**bits, np.int32), np.empty(2**bits // 2, np.int64)
         keys = np.empty((len(firsts), 2), np.uint64)
         if (count := _number(cells, heaps, (slots, keys, firsts), 64 - bits, codes)) >= 0:
-            return Codes(codes, column.gather(firsts[:count]))
+            return Codes(codes, column[firsts[:count]])
         bits += MORE_BITS
 
 
@@ -61,7 +61,7 @@ def _cells(column: pl.Series) -> tuple[Words, Words]:
         words = np.frombuffer(cells, np.uint64, 2 * len(views), 16 * views.offset)
         addresses = [heap.address if heap else 0 for heap in heaps]
         return words.reshape(-1, 2), np.array(addresses, np.uint64)  # `words` keeps all alive
-    numbers = column.to_physical()
+    numbers = column if _is_integer(column) else column.to_physical()
     if not _is_integer(numbers):
         numbers = numbers.rank("dense") if len(column) else pl.Series(dtype=pl.Int64)
     words = np.ascontiguousarray(numbers.to_numpy(), np.int64).view(np.uint64)

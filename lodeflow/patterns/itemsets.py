@@ -65,6 +65,6 @@ def itemset_columns(found: Patterns, population: int) -> Columns:
 
 def spell(nodes: Int32s, chosen: Bools, vocabulary: Vocabulary) -> tuple[trie.Table, pl.Series]:
     """The chosen itemsets as sorted cells, and the items for `from_cells`."""
-    items = vocabulary.items.gather(np.argsort(vocabulary.ranks))
+    items = vocabulary.items[np.argsort(vocabulary.ranks)]
     spelling = trie.Spelling(vocabulary.ranks, to_cells(items), as_sets=True)
     return trie.tabulate(nodes, chosen, spelling), items
