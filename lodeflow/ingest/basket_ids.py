@@ -33,9 +33,13 @@ class BasketIdError(InputError):
         return f"{self.cause} {self.advice} {OR_ELSE}"
 
 
-def check_loaded(database: Database, source: TransactionSource, lines: str, is_new: str) -> None:
+def check_loaded(
+    database: Database, source: TransactionSource, lines: str, is_new: str, customer: str
+) -> None:
     """Check the baskets for which `is_new` holds, among the scan `lines`."""
-    found = database.record(script("staging/reused_baskets", lines=lines, is_new=is_new))
+    found = database.record(
+        script("staging/reused_baskets", lines=lines, is_new=is_new, customer=customer)
+    )
     _refuse_reuse(source, found, REUSED_AMONG_LOADED)
     basket, time = source.columns.basket, source.columns.time
     if len(basket) > 1 and len(time) == 1 and time[0] in basket:

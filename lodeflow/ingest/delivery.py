@@ -112,7 +112,12 @@ class Delivery:
 
     def _covers(self, pattern: str, name: str) -> bool:
         """A bare name stands for a file in any folder."""
-        return inbox.would_find(self.project, pattern, name) or fnmatch(Path(name).name, pattern)
+        bare = Path(name).name
+        return (
+            bare == pattern
+            or fnmatch(bare, pattern)
+            or inbox.would_find(self.project, pattern, name)
+        )
 
     def idle_ignores(self, set_aside: Iterable[str]) -> Iterator[str]:
         """A note on each name under `ignore` that no file has, when the settings are new."""

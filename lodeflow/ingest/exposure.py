@@ -6,7 +6,8 @@ from contextlib import contextmanager
 
 from lodeflow.config.sources import ItemSource
 from lodeflow.ingest.casting import MONEY
-from lodeflow.store.database import Database, QueryError, identifier, literal, local_time, script
+from lodeflow.ingest.guests import known_customer
+from lodeflow.store.database import Database, QueryError, identifier, local_time, script
 
 ROLE_TYPES = {
     "transactions": {
@@ -46,8 +47,7 @@ def source_query(
     roles = {role: f"lines.{role}" for role in types if role not in unfilled}
     roles |= {"item": "spellings.item", "label": "spellings.label"}
     if guests:
-        is_known = f"lines.customer NOT IN ({', '.join(map(literal, guests))})"
-        roles["customer"] = f"CASE WHEN {is_known} THEN lines.customer END"
+        roles["customer"] = known_customer(guests, "lines.customer")
 
     local = local_time("lines.occurred_at", source.timezone)
     meanings = roles | {

@@ -56,12 +56,10 @@ def spellings_table(
         notes.append(f"Spellings merged into other items (spaces, Unicode form, case): {merged:,}.")
     if products and (unknown := items["hierarchy"].null_count()):
         notes.append(f"Items that are not in {products.name}: {unknown:,} of {len(items):,}.")
-    if source.exclude_items:
-        database.register("spellings", table)
-        if idle := database.rows(script("staging/idle_exclusions"), parameters):
-            named = listed([f'"{name}"' for (name,) in idle], EXAMPLES)
-            notes.append(f"exclude_items: no item has the code or label {named}.")
-    return table, notes
+    used = {name for names in items["excluded_as"].drop_nulls() for name in names}
+    if idle := [f'"{name}"' for name in source.exclude_items if name not in used]:
+        notes.append(f"exclude_items: no item has the code or label {listed(idle, EXAMPLES)}.")
+    return table.drop("excluded_as"), notes
 
 
 def _find_hierarchy(

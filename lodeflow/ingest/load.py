@@ -76,6 +76,7 @@ class _Load:
         self._entries = [Entry(**entry) for entry in delivery.details.get("entries", ())]
         self._earlier_columns = {Content(e.name, e.checksum): e.part.columns for e in self._entries}
         self._offered = {Content(file.name, checksum): file for file, checksum in offered.items()}
+        self._places: dict[Content, int] = {}  # in the order of arrival
         self._notes = [
             f"{file.name} is still being written, and waits for the next run."
             for file in delivery.present
@@ -91,7 +92,8 @@ class _Load:
         )
         refuse_stray_files(_periods([*held, *new]))
         progress.report("merging")
-        merger = Merger(database, source, self._home, self._delivery.store.scratch)
+        guests = guest_ids(database, source, [self._home / e.live for e in [*held, *new]])
+        merger = Merger(database, source, self._home, self._delivery.store.scratch, guests)
         entries = merger.merge(held, new, after_removal=after_removal)
         used = [entry for entry in entries if entry.rows_kept]
         if not used:
@@ -116,7 +118,6 @@ class _Load:
         spellings, item_notes = spellings_table(
             database, source, lines, extras, products_file, folder
         )
-        guests = guest_ids(database, source, lines)
         query = source_query(source, extras, guests, has_positions=used[0].part.has_positions)
         filter_notes = _filter_notes(database, source, query, lines, spellings)
 
@@ -129,6 +130,7 @@ class _Load:
         notes += self._delivery.idle_ignores(name for name, _ in dormant)
         if dormant:
             notes.append(f"Earlier files that `path` or `ignore` now set aside: {len(dormant):,}.")
+        contents = [*dormant, *(Content(entry.name, entry.checksum) for entry in entries)]
         return Result(
             tables={
                 source.main_table: Query(query),
@@ -140,7 +142,7 @@ class _Load:
             },
             summary=Summary(headline=_headline(entries, spellings, source.timezone), notes=notes),
             details={
-                "deliveries": [*dormant, *(Content(e.name, e.checksum) for e in entries)],
+                "deliveries": sorted(contents, key=self._places.__getitem__),
                 "files": {entry.name: entry.checksum for entry in entries},
                 "entries": [entry.model_dump(mode="json") for entry in entries],
                 "products": products,
@@ -174,6 +176,9 @@ class _Load:
         arrivals = [
             content for content in self._offered if latest.get(content.name) != content.checksum
         ]
+        if source.mode == "update":  # a name such as export_10.csv does not say which is newer
+            arrivals.sort(key=lambda content: self._offered[content].path.stat().st_mtime)
+        self._places = {content: place for place, content in enumerate([*contents, *arrivals])}
         if is_replay:
             return [], staying + arrivals, dormant, False
         held = [entry for entry in entries if stays(entry.name, entry.checksum)]

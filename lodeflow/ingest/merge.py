@@ -9,6 +9,7 @@ from more_itertools import map_reduce, partition
 from lodeflow.config.sources import ItemSource, TransactionSource
 from lodeflow.ingest import basket_ids
 from lodeflow.ingest.casting import owner_of
+from lodeflow.ingest.guests import known_customer
 from lodeflow.ingest.overlaps import overlaps
 from lodeflow.ingest.staging import Part
 from lodeflow.store import files
@@ -49,8 +50,11 @@ def _overlapping(
 class Merger:
     """Entries in, entries out. A file with fewer lines is written anew; none is ever changed."""
 
-    def __init__(self, database: Database, source: ItemSource, home: Path, scratch: Path) -> None:
+    def __init__(
+        self, database: Database, source: ItemSource, home: Path, scratch: Path, guests: list[str]
+    ) -> None:
         self._database, self._source, self._home, self._scratch = database, source, home, scratch
+        self._customer = known_customer(guests)
         self.notes: list[str] = []
         self._checked = (
             source if isinstance(source, TransactionSource) and source.check_baskets else None
@@ -101,9 +105,8 @@ class Merger:
         items = (
             "NULL::VARCHAR[]" if {"time", "customer"} & set(self._source.roles) else "list(item)"
         )
-        found = self._database.frame(
-            script("staging/replaced_baskets", new=new_lines, old=old_lines, items=items)
-        )
+        fragments = {"new": new_lines, "old": old_lines, "items": items, "customer": self._customer}
+        found = self._database.frame(script("staging/replaced_baskets", **fragments))
         if found.is_empty():
             return
         if self._checked:
@@ -113,7 +116,7 @@ class Merger:
             entry = earlier[place]
             entry.rows_replaced += int(lines)
             if entry.rows_live:
-                stays = f"basket NOT IN (SELECT basket FROM {new_lines} WHERE fate IS NULL)"
+                stays = f"basket NOT IN (SELECT basket FROM replaced WHERE file_index = {place})"
                 entry.live = entry.kept = self._rewrite(entry.live, stays)
 
     def _check_baskets(self, entries: list[Entry], arrived: list[Entry]) -> None:
@@ -125,7 +128,11 @@ class Merger:
         if len(related) > len(arrived):
             is_new = f"basket IN (SELECT basket FROM {self._scan(e.live for e in arrived)})"
         basket_ids.check_loaded(
-            self._database, self._checked, self._scan(e.live for e in related), is_new
+            self._database,
+            self._checked,
+            self._scan(e.live for e in related),
+            is_new,
+            self._customer,
         )
 
     def _drop_duplicates(self, settled: list[Entry], fresh: list[Entry]) -> None:
@@ -137,8 +144,8 @@ class Merger:
         if not fresh:
             return
         owner = owner_of(self._source)
-        # Where an id tells the basket, a guest who has signed up since has bought nothing more.
-        of_lines = "quantity, price, amount" + ", customer" * (not self._checked)
+        # A guest who has signed up since has bought nothing more.
+        buyer = f"coalesce({self._customer}, min({self._customer}) OVER moment)"
         settled_lines = (
             f"SELECT *, -1 AS file FROM {self._scan(e.kept for e in settled)} WHERE fate IS NULL"
         )
@@ -147,7 +154,7 @@ class Merger:
             fresh=self._scan(entry.live for entry in fresh),
             settled=f"UNION ALL BY NAME {settled_lines}" if settled else "",
             owner=owner,
-            values="position" if owner == "entity" else of_lines,
+            values="position" if owner == "entity" else f"{buyer}, quantity, price, amount",
             case_sensitive=self._source.case_sensitive,
         )
         self._database.execute(query)
@@ -166,7 +173,7 @@ class Merger:
         found = self._database.record(script("staging/edited_baskets"))
         if found["baskets"]:
             self.notes.append(
-                "Baskets in which two files give an item different quantities or prices: "
+                "Baskets in which two files give an item another customer, quantity or price: "
                 f'{found["baskets"]:,}, such as "{found["example"]}". Both lines count. If newer '
                 "exports correct older ones, set `mode: update`."
             )

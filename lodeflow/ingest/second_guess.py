@@ -10,7 +10,7 @@ from lodeflow.ingest.basket_ids import BasketIdError
 from lodeflow.ingest.cells import staging_database
 from lodeflow.ingest.delivery import Delivery
 from lodeflow.ingest.guess import TILL, plain_name
-from lodeflow.store.database import Database, identifier
+from lodeflow.store.database import Database, identifier, script
 from lodeflow.store.version import Version
 
 BASKET_GUESSES = 5  # as found; with the date, its day alone, the tills, and the customer
@@ -58,11 +58,8 @@ def _tills_that_share_ids(found: Loaded) -> list[str]:
         # "Pos" may instead number a receipt's lines. It then leaves each alone, once tills are in.
         for till in sorted(tills, key=lambda stored: stored.startswith("x_pos")):
             id = ", ".join(["basket", *map(identifier, needed)])
-            ((before, after, rows),) = database.rows(
-                f"SELECT count(DISTINCT ({id})), count(DISTINCT ({id}, {identifier(till)})), "
-                f"count(*) {lines} AND trim({identifier(till)}) <> ''"
-            )
-            if before < after < rows:
+            query = script("staging/till_evidence", lines=lines, id=id, till=identifier(till))
+            if database.record(query)["is_needed"]:
                 needed.append(till)
     return [extras[stored] for stored in needed]
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from lodeflow.config.sources import ItemSource
-from lodeflow.ingest.accounts import NO_REJECTS
+from lodeflow.ingest.accounts import EXAMPLES, NO_REJECTS
 from lodeflow.ingest.casting import Casting, owner_of
 from lodeflow.ingest.cells import Cells
 from lodeflow.ingest.future import first_stray_day
@@ -17,6 +17,7 @@ from lodeflow.ingest.readers import Roles, read_source_file
 from lodeflow.ingest.text import File
 from lodeflow.store.database import Database, parquet_scan, script
 from lodeflow.store.records import Record
+from lodeflow.wording import listed
 
 LINES, REJECTS = "lines.parquet", "rejects.parquet"
 NOTED_ROWS = ("empty_rows", "repeated_headers", "totals", "footers")
@@ -100,6 +101,8 @@ def stage(
     noted = (
         ["its ids look rounded by a spreadsheet, like " + facts["first_id"]] if is_mangled else []
     )
+    if completed:
+        noted.append(f"an order's lines all got its {listed(completed, EXAMPLES)}")
     noted += [
         f"{kind.replace('_', ' ')} skipped: {facts[kind]:,}" for kind in NOTED_ROWS if facts[kind]
     ]

@@ -95,6 +95,7 @@ def load_table(
             "deliveries": list(contents.items()),
             "files": contents,
             "absent_is_zero": is_sparse,
+            "units": {names[name]: min(units[name]) for name in with_unit},
         },
     )
 

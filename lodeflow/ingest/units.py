@@ -44,6 +44,13 @@ def without_unit(column: str) -> str:
     return rf"regexp_replace(tidy({column}), {QUANTITY}, '\1')"
 
 
+def quantity_in(text: str, unit: str) -> float | None:
+    """The number of a text such as "2 years", if that has this unit."""
+    found = re.fullmatch(r"(-?\d+(?:[.,]\d+)?)(\D.*)", text)
+    is_so = found and _unit(f" {found[2]}") == unit
+    return float(found[1].replace(",", ".")) if found and is_so else None
+
+
 def _unit(ending: str) -> str:
     """One spelling for "Years" and "year", or "" for what is no unit."""
     word = ending.strip().rstrip(".")

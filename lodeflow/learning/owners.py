@@ -15,7 +15,9 @@ PERSON = (
 )
 PERSON_ID = re.compile(f"{PERSON}(id|uuid|guid|key|no|nr|num|number|nummer|code|ref)?")
 PERSON_NAME = re.compile(f"{PERSON}(name|email)|email(address)?")
+MAY_COUNT = re.compile("account|visitor|guest|kunden")  # a balance, or a number of people
 LEAST_OWNERS = 30
+MOST_DISSENT = 0.1  # beside chance; the rows of a telling category still differ more
 MOST_OWNED_SHARE = 0.1  # a value with more of the rows, such as "guest", is nobody
 
 
@@ -25,7 +27,7 @@ def find_owner(table: pl.DataFrame, labels: Keys) -> str | None:
         column
         for column in table
         if (column.dtype == pl.String or column.dtype.is_integer() or _is_named(column, PERSON_ID))
-        and not column.dtype.is_nested()
+        and not (column.dtype.is_nested() or _is_a_quantity(column))
     ]
     for is_owner in (
         lambda column: _is_named(column, PERSON_ID),
@@ -45,6 +47,11 @@ def without_crowds(owners: pl.Series) -> pl.Series:
     return owners.to_frame().select(pl.when(~is_crowd).then(owner)).to_series()
 
 
+def _is_a_quantity(column: pl.Series) -> bool:
+    has_fractions = column.dtype.is_float() and (column.drop_nans() % 1 != 0).any()
+    return bool(has_fractions or (column.dtype.is_numeric() and _is_named(column, MAY_COUNT)))
+
+
 def _is_named(column: pl.Series, pattern: re.Pattern[str]) -> bool:
     return bool(pattern.fullmatch(re.sub(r"[\W_]", "", column.name.lower())))
 
@@ -54,7 +61,7 @@ def _mostly_repeats(column: pl.Series) -> bool:
 
 
 def _keeps_its_label(column: pl.Series, labels: Keys) -> bool:
-    """Whether it has too many values for a category, and rows of one value mostly share a label."""
+    """Whether it has too many values for a category, and the rows of one value share a label."""
     if column.dtype != pl.String and not ID_NAME.fullmatch(column.name):
         return False
     rows = pl.DataFrame({"value": column, "label": labels}).drop_nulls()
@@ -67,4 +74,4 @@ def _keeps_its_label(column: pl.Series, labels: Keys) -> bool:
         return float(np.sum(counts * (counts - 1)))
 
     differ_by_chance = 1 - pairs("label") / (len(rows) * (len(rows) - 1))
-    return 1 - pairs("value", "label") / pairs("value") < differ_by_chance / 2
+    return 1 - pairs("value", "label") / pairs("value") < MOST_DISSENT * differ_by_chance

@@ -65,8 +65,9 @@ def _pin(store: Store, change: _Change, id: VersionId) -> None:
         *["The steps that read it follow at the next run."] * moves,
         *["Meanwhile its new files wait where they are."] * version.is_source,
         f"It stays until you type: lodeflow release {name}",
-        *["Add --forget to undo its later loads for good."] * (version.is_source and moves),
     ]
+    if version.is_source and moves:
+        change.said.append("Add --forget to undo its later loads for good.")
 
 
 def release(store: Store, name: str, *, forget: bool = False) -> list[str]:
@@ -91,7 +92,7 @@ def _forget_loads(store: Store, state: State, pinned: Version) -> list[str]:
     state.loaded[name] = pinned.id
     later = set(history.input_files(latest)) - set(history.input_files(pinned))
     names = listed(sorted({file for file, _ in later}), FILES_NAMED)
-    return [f"It forgets the later loads of {names}, and reads what is there now."] * bool(later)
+    return [f"It forgets the later loads of {names}, and reads what is there now."] if later else []
 
 
 def collect_garbage(

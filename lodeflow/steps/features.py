@@ -48,7 +48,10 @@ def run(job: Job[FeaturesStep]) -> Result:
             details["active_days"] = (label.active_within or label.churn) / timedelta(days=1)
             query = script("features/churn", customers=query)
             parameters = {"horizon": label.churn, "active_days": details["active_days"]}
-        database.register("cutoffs", pl.DataFrame(cutoffs, ["as_of", "boundary"], orient="row"))
+        # Without a label, lines after the end are still part of what a customer has bought.
+        seen_until = pl.col("boundary") if label else pl.lit(datetime.max)
+        frame = pl.DataFrame(cutoffs, ["as_of", "boundary"], orient="row")
+        database.register("cutoffs", frame.with_columns(seen_until=seen_until))
         progress.report("describing customers")
         database.execute(f"CREATE TABLE features AS {query}", parameters)
         ((rows, churned),) = database.rows(
@@ -73,7 +76,7 @@ def run(job: Job[FeaturesStep]) -> Result:
             f"{percent(share)} then bought nothing for {write_duration(label.churn)}"
         )
     notes = [f"Lines left out for having no customer: {anonymous:,}."] if anonymous else []
-    if late:
+    if late and label:
         notes.append(
             f"Lines left out for coming after sales end on {local_day(latest, zone)}: {late:,}."
         )

@@ -17,6 +17,7 @@ from lodeflow.steps.job import Job, code_of
 from lodeflow.steps.streaming import table_of
 from lodeflow.steps.training.family import ROWS_AT_ONCE, Card, Stored
 from lodeflow.steps.training.scoring import ID, WORTH, Counts, score_piece
+from lodeflow.steps.training.units import as_trained
 from lodeflow.store.database import Database, identifier, parquet_scan
 from lodeflow.store.records import Summary
 from lodeflow.store.result import Result
@@ -84,6 +85,7 @@ def _line_up(job: Job[ScoreStep], card: Card, path: Path) -> tuple[int, int]:
                 read[name] = "0.0::DOUBLE"
         if card.preparation:
             card.preparation.require(read)
+            read |= as_trained(card, source.manifest.details.get("units", {}))
             read = {n: read[n] for n in (*sorted(card.columns), card.target.name) if n in read}
         # The model saw only active customers. The others would top the list long after they left.
         has_activity = card.churn and "recency_days" in head

@@ -18,6 +18,7 @@ candidates AS (
     SELECT file, line, {{ owner }} AS owner, occurred_at, item, row({{ values }}) AS typed_values
     FROM lines
     WHERE hash({{ owner }}, occurred_at) IN (FROM contested)
+    WINDOW moment AS (PARTITION BY {{ owner }}, occurred_at)
 ),
 
 keys AS (SELECT item, item_key(item, {{ case_sensitive }}) AS key FROM (SELECT DISTINCT item FROM candidates))

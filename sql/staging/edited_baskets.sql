@@ -1,4 +1,4 @@
--- The baskets in which files disagree about an item: no one file has all its quantities and prices.
+-- The baskets in which files disagree about an item: no one file has all its values.
 WITH items AS (
     SELECT owner, occurred_at, key
     FROM copies

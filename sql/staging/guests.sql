@@ -1,5 +1,5 @@
--- The customers who are no one person: by their name, or a number such as 0 or 9999 with far more
--- lines than any of many others.
+-- The customers who are no one person: those `named`, or else by their name, or a number such as 0 or 9999
+-- with far more lines than any of many others.
 WITH customers AS MATERIALIZED (
     SELECT
         customer,
@@ -16,7 +16,7 @@ WITH customers AS MATERIALIZED (
 
 SELECT customer
 FROM customers
-WHERE is_named OR (
+WHERE coalesce(list_contains($named::VARCHAR[], lower(customer)), is_named OR (
     is_round AND lines >= (SELECT 5 * max(lines) FROM customers WHERE NOT (is_round OR is_named) HAVING count(*) >= 20)
-)
+))
 ORDER BY customer

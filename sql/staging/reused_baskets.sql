@@ -3,8 +3,8 @@
 WITH baskets AS (
     SELECT
         max(occurred_at) - min(occurred_at) >= INTERVAL 12 HOUR AS spans_days,
-        min(CASE WHEN customer IS NOT NULL THEN hash(customer) END)
-        < max(CASE WHEN customer IS NOT NULL THEN hash(customer) END) AS spans_customers
+        min(CASE WHEN {{ customer }} IS NOT NULL THEN hash(customer) END)
+        < max(CASE WHEN {{ customer }} IS NOT NULL THEN hash(customer) END) AS spans_customers
     FROM {{ lines }}
     WHERE fate IS NULL AND {{ is_new }}
     GROUP BY hash(basket)

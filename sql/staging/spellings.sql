@@ -21,17 +21,32 @@ labels AS (
     GROUP BY key
 ),
 
-excluded AS (SELECT item_key(unnest($excluded::VARCHAR[]), $case_sensitive) AS key)
+given AS (SELECT name, item_key(name, $case_sensitive) AS key FROM unnest($excluded::VARCHAR[]) AS each (name)),
+
+-- A name that is no item's code stands for the items that were ever sold under that label.
+excluded AS (
+    SELECT key, list(DISTINCT name) AS excluded_as
+    FROM (
+        FROM given
+        UNION ALL
+        SELECT name, sold.key
+        FROM (SELECT key, label FROM keyed WHERE is_purchase UNION SELECT key, label FROM products) AS sold
+        JOIN given ON given.key = item_key(sold.label, $case_sensitive)
+        WHERE given.key NOT IN (SELECT key FROM keyed)
+    )
+    GROUP BY key
+)
 
 SELECT
     written,
     item,
     coalesce(products.label, labels.label, item) AS label,
     products.hierarchy,
-    key IN (FROM excluded) OR item_key(coalesce(products.label, labels.label, item), $case_sensitive)
-        IN (FROM excluded WHERE key NOT IN (SELECT key FROM keyed)) AS is_excluded
+    excluded_as IS NOT NULL AS is_excluded,
+    excluded_as
 FROM (SELECT DISTINCT written, key FROM keyed)
 JOIN names USING (key)
 LEFT JOIN labels USING (key)
 LEFT JOIN products USING (key)
+LEFT JOIN excluded USING (key)
 ORDER BY item, written

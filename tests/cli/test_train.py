@@ -100,3 +100,17 @@ def test_scores_go_by_the_models_id_and_no_row_is_lost(cli):
     status, out, err = cli("score", "orders.model", "later.csv", "--format", "csv")
     assert status == 0, err
     assert sorted(pl.read_csv(io.StringIO(out))["entity"]) == sorted(table["order_id"])
+
+
+def test_a_row_with_units_scores_alike_whatever_else_its_file_holds(cli, tmp_path):
+    terms = ("1 month", "1 year", "2 years")
+    rows = [f"{n},{terms[n % 3]},{n % 7} kg,{'no' if n % 3 else 'yes'}\n" for n in range(150)]
+    for name, lines in {"all": rows, "one": rows[3:4], "lb": [rows[3].replace("kg", "lb")]}.items():
+        (tmp_path / f"{name}.csv").write_text("id,term,weight,churn\n" + "".join(lines))
+    assert cli("train", "all.csv", "--target", "churn").status == 0
+    whole, alone = (
+        pl.read_csv(cli("score", "all.model", file, "--format", "csv").out.encode())
+        for file in ("all.csv", "one.csv")
+    )
+    assert alone["score"][0] == pytest.approx(whole.filter(entity=3)["score"][0], abs=1e-4)
+    assert 'learned it in "kg"' in cli("score", "all.model", "lb.csv").err

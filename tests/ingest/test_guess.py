@@ -98,3 +98,10 @@ def test_a_tables_entity_is_guessed_only_from_ids_without_blanks(shop, name, val
     with loaded(str(path), "table", {}, {}) as found:
         assert columns_of(found.source) == ({"entity": name} if is_entity else {})
         assert len(found.version.frame()) == 200
+
+
+def test_an_orders_lines_from_several_warehouses_stay_one_basket(shop):
+    lines = (f"{n},tea,north\n{n},jam,north\n{n},milk,south\n" for n in range(20))
+    path = shop.deliver("Order ID,Item,Location\n" + "".join(lines))
+    with loaded(str(path), None, {}, {}) as found:
+        assert found.source.columns.basket == ("Order ID",)

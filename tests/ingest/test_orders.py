@@ -1,6 +1,7 @@
 """Web shops' exports: fields of whole orders, guests, edits and mistyped years."""
 
 import io
+import os
 from datetime import date, timedelta
 
 import polars as pl
@@ -44,19 +45,47 @@ def test_neither_totals_nor_fields_of_a_line_are_repeated(shop):
     assert lines == [("1", "jam"), ("1", "tea"), ("2", "tea"), ("3", "jam")]
 
 
+def test_a_remark_on_a_line_stays_there(shop):
+    shop.configure(where="Flag <> 'VOID'")
+    rows = "1,tea,ann,2026-01-15,1,1,VOID\n1,jam,ann,2026-01-15,1,1,\n"
+    shop.load(HEADER.replace("\n", ",Flag\n") + rows, "till.csv")
+    shop.load(HEADER.replace("\n", ",Flag\n") + "2,tea,bob,2026-01-15,1,1,\n2,jam,,,1,1,VOID\n")
+    assert shop.sql(LINES) == [("1", "jam", "ann", 15), ("2", "tea", "bob", 15)]
+
+
+def test_a_refund_under_an_orders_id_does_not_replace_the_purchase(shop):
+    shop.load(HEADER + "1,tea,ann,2026-01-15,3,1\n")
+    for refund in (-2, -1):  # the second corrects the first
+        shop.load(HEADER + f"1,tea,ann,2026-01-15,{refund},1\n")
+    assert shop.sql("SELECT quantity FROM transactions ORDER BY ALL") == [(-1,), (3,)]
+
+
+def test_the_file_saved_last_wins_in_update_mode(shop):
+    shop.configure(mode="update")
+    older = shop.deliver(HEADER + "1,tea,,2026-01-15,1,1\n", "export_9.csv")
+    os.utime(older, (older.stat().st_mtime - 60,) * 2)
+    shop.load(HEADER + "1,tea,,2026-01-15,5,1\n", "export_10.csv")
+    for ignore, quantity in ((None, 5), ("export_10.csv", 1), (None, 5)):
+        shop.configure(mode="update", ignore=ignore)
+        shop.update()
+        assert shop.sql("SELECT quantity FROM transactions") == [(quantity,)]
+
+
 def test_orders_beyond_the_head_of_a_file_are_completed_too(shop, monkeypatch):
     monkeypatch.setattr(cells, "HEAD_ROWS", 1)
     orders = (f"{n},tea,c{n},2026-01-15,1,1\n{n},jam,,,1,1\n" for n in range(90_000))
-    shop.load(HEADER + "".join(orders))
-    assert shop.sql("SELECT count(*) FROM transactions WHERE customer = 'c' || basket") == [
-        (180_000,)
-    ]
+    last = "x,tea,c,2026-01-15,1,1,2026-01-16 10:00:00 -0500\nx,jam,,,1,1,\n"
+    shop.configure(where="Cancelled = ''")
+    shop.load(HEADER.replace("\n", ",Cancelled\n") + "".join(orders).replace("\n", ",\n") + last)
+    counts = "SELECT count(*), count(*) FILTER (customer = 'c' || basket) FROM transactions"
+    assert shop.sql(counts) == [(180_000, 180_000)]
 
 
-def test_a_guest_who_signs_up_between_two_exports_has_bought_once(shop):
-    shop.load(HEADER + "1,tea,,2026-01-15,1,2\n", "a.csv")
-    shop.load(HEADER + "1,tea,ann,2026-01-15,1,2\n2,jam,ann,2026-01-16,1,3\n", "b.csv")
-    assert shop.sql("SELECT sum(amount) FROM transactions") == [(5,)]
+@pytest.mark.parametrize(("before", "orders", "lines"), [("", 9, 9), ("Guest", 9, 9), ("bo", 1, 2)])
+def test_a_guest_who_signs_up_between_exports_has_bought_once(shop, before, orders, lines):
+    for name, who in (("a.csv", before), ("b.csv", "ann")):
+        shop.load(HEADER + "".join(f"{n},tea,{who},2026-01-15,1,2\n" for n in range(orders)), name)
+    assert shop.sql("SELECT count(*) FROM transactions") == [(lines,)]
 
 
 def test_an_edited_order_is_named_and_replaced_in_update_mode(shop):
@@ -84,6 +113,7 @@ def test_an_edited_order_is_named_and_replaced_in_update_mode(shop):
         ("Walk-in Customer", 1, None, True),
         ("77", 50, None, False),
         ("77", 1, [77], True),
+        ("Staff", 1, ["staff"], True),
         ("0", 10, [], False),
     ],
 )
@@ -132,6 +162,6 @@ def test_ignore_takes_a_bare_name_and_says_when_no_file_has_it(shop):
 def test_items_are_excluded_by_label_too(shop):
     columns = {"basket": "Order", "item": "Code", "label": "Name"}
     shop.configure(columns=columns, exclude_items=["postage", "B", "Tee"])
-    shop.load("Order,Code,Name\n1,P,Postage\n1,A,B\n1,B,Jam\n1,T,Tea\n")
+    shop.load("Order,Code,Name\n1,P,Postage\n1,A,B\n1,B,Jam\n1,T,Tea\n2,P,Freight\n3,P,Freight\n")
     assert shop.sql("SELECT item FROM transactions ORDER BY ALL") == [("A",), ("T",)]
     assert 'exclude_items: no item has the code or label "Tee".' in shop.summary().notes

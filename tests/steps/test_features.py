@@ -138,3 +138,9 @@ def test_cutoffs_at_which_nobody_is_active_are_named(shop):
     features(shop)
     with pytest.raises(lf.LodeflowError, match=r"bought in the 5d before a cut-off \(2026-01-20"):
         features(shop, label={"churn": "5d", "cutoffs": ["2026-01-20"]})
+
+
+def test_a_return_after_the_last_purchase_counts_in_money(shop):
+    shop.configure({"people": {"kind": "features", "input": "sales"}})
+    shop.load(HEADER + "1,tv,ann,2026-01-15 10:00,1,900\n2,tv,ann,2026-01-15 17:30,-1,900\n")
+    assert shop.sql("SELECT monetary, recency_days FROM steps.people") == [(0, 0)]

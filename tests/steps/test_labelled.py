@@ -59,3 +59,9 @@ def test_guests_and_a_few_stores_reach_every_side(read):
 def test_copies_under_new_ids_stay_together_unless_the_table_is_coarse(read):
     assert straddlers(read(x=WHO / 7), "x") == set()
     assert len(straddlers(read(x=WHO % 10 / 7), "x")) == 10
+
+
+def test_a_balance_a_count_and_a_telling_category_are_nobody(read):
+    telling = read(model=NAMES, y=(WHO + (np.arange(ROWS) % 7 == 0)) % 2)
+    for labelled in (read(member=WHO / 7), read(visitor=WHO), telling):
+        assert labelled.keyed_by == ["row_id"]

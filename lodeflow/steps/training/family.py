@@ -96,6 +96,7 @@ class Card(BaseModel):
     id_column: str | None
     keyed_by: list[str]  # the columns by which it tells the rows that it has seen
     churn: Churn | None
+    units: dict[str, str] = {}  # of the columns whose file spelt one out
     threshold: float | None = None
     beats_chance: bool = False  # significantly, on its own test rows
     histograms: list[Histogram] = []

@@ -62,7 +62,7 @@ def read_labelled(version: Version, step: ModelStep, previous: Version | None = 
     has_label, notes = _usable_labels(table[name], step.task)
     id_name, owner, is_guessed = _ids(version, table, name)
     entities = table[id_name] if id_name else pl.int_range(1, len(table) + 1, eager=True)
-    if notes:
+    if not has_label.all():
         table, entities = table.filter(has_label), entities.filter(has_label)
     divider = _divider(table.drop(name), step.split)
     # Copies of a picture stay on one side.

@@ -53,7 +53,8 @@ def decide(job: Job[ModelStep], new: Candidate) -> Decision:
         return Decision(None, True, "It is the first version.", new.metric)
     decision, old = _contest(job, job.previous, new), Stored.of(job.previous).card
     is_same_task = old.target.name == new.card.target.name and old.churn == new.card.churn
-    has_collapsed = is_same_task and old.beats_chance and not new.card.beats_chance
+    can_go_on = is_same_task and set(old.columns) <= set(new.test.rows.columns)
+    has_collapsed = can_go_on and old.beats_chance and not new.card.beats_chance
     has_won = (decision.gain_low or 0) > 0 or job.step.promote == "always"
     if not (has_collapsed and decision.is_promoted) or has_won or _dropped_giveaways(old, new):
         return decision

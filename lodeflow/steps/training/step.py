@@ -60,6 +60,7 @@ def train(
         id_column=labelled.id_column,
         keyed_by=labelled.keyed_by,
         churn=churn_of(source, target.name),
+        units=source.manifest.details.get("units", {}),
     )
     stored = Stored(step.kind, step.model_dump(mode="json"), card, fitted.files.__getitem__)
     predictor, sides = stored.predictor(job.inputs), assessment.sides(lesson, test)
