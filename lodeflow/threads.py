@@ -107,7 +107,9 @@ def at_most(count: int) -> Iterator[None]:
         for name in VARIABLES:
             undo.callback(_set_variable, name, os.environ.get(name))
             _set_variable(name, str(count))
-        undo.enter_context(threadpool_limits(count))
+        with _steering_blas():
+            limits = threadpool_limits(count)
+        undo.callback(_steering_blas()(limits.restore_original_limits))
         if polars := sys.modules.get("polars"):
             polars.Config.reload_env_vars()  # which is in time until it first computes
         if torch := sys.modules.get("torch"):
@@ -132,16 +134,28 @@ def one_blas_thread() -> Iterator[None]:
     libraries = ThreadpoolController()
     # OpenMP's count is each thread's own, and BLAS's is shared.
     with libraries.select(user_api="openmp").limit(limits=1):
-        with _blas_lock:
-            _blas_limits.enter_context(libraries.select(user_api="blas").limit(limits=1))
+        with _steering_blas():
+            limits = libraries.select(user_api="blas").limit(limits=1)
+            _blas_limits.callback(limits.restore_original_limits)
             _blas_blocks += 1
         try:
             yield
         finally:
-            with _blas_lock:
+            with _steering_blas():
                 _blas_blocks -= 1
                 if not _blas_blocks:
                     _blas_limits.close()
+
+
+@contextmanager
+def _steering_blas() -> Iterator[None]:
+    """threadpoolctl lets the first thread that limits OpenBLAS own it, and ignores all others."""
+    from threadpoolctl import OpenBLASController
+
+    with _blas_lock:
+        OpenBLASController.clear_controlling_thread(force=True)
+        yield
+        OpenBLASController.clear_controlling_thread()
 
 
 def _set_variable(name: str, value: str | None) -> None:

@@ -10,7 +10,7 @@ from threading import Event
 
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import threadpool_info
 
 import lodeflow as lf
 from lodeflow import machine, resources, threads
@@ -188,11 +188,12 @@ def test_blas_keeps_one_thread_until_the_last_step_that_needs_that_ends():
         return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
 
     first, second = threads.one_blas_thread(), threads.one_blas_thread()
-    with threadpool_limits(2):
-        first.__enter__()
-        threadpool_limits(2)  # as a library has that is loaded only now
-        second.__enter__()
-        first.__exit__(None, None, None)
+    with threads.at_most(2), ThreadPoolExecutor(1) as one, ThreadPoolExecutor(1) as other:
+        one.submit(first.__enter__).result()
         assert counts() == {1}
-        second.__exit__(None, None, None)
+        with threads.at_most(2):  # as a library has that is loaded only now
+            other.submit(second.__enter__).result()
+            one.submit(first.__exit__, None, None, None).result()
+            assert counts() == {1}
+        other.submit(second.__exit__, None, None, None).result()
         assert counts() == {2}
