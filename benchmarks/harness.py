@@ -84,7 +84,7 @@ def cases_of(
 def public_path(name: str) -> Path:
     """A file or folder of the public data."""
     if not (folder := os.environ.get("LODEFLOW_PUBLIC_DATA")):
-        sys.exit("Set LODEFLOW_PUBLIC_DATA to the folder that docs/performance.md describes.")
+        raise OSError("Set LODEFLOW_PUBLIC_DATA to the folder that docs/performance.md describes.")
     return Path(folder, name)
 
 

@@ -19,7 +19,7 @@ Curve = list[tuple[float, float]]  # seconds of training, and the test accuracy 
 
 def fashion(part: str) -> tuple[np.ndarray, np.ndarray]:
     if not FOLDER.is_dir():
-        sys.exit("Install dataset-fashion-mnist, or name the folder of its files in FASHION_MNIST.")
+        raise OSError("Install dataset-fashion-mnist, or name its folder in FASHION_MNIST.")
     images, labels = (
         np.frombuffer(gzip.decompress((FOLDER / f"{part}-{name}-ubyte.gz").read_bytes()), np.uint8)
         for name in ("images-idx3", "labels-idx1")
