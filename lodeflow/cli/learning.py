@@ -58,7 +58,6 @@ def train_file(
     family = str(family or ("cnn" if kind == "images" else "svm"))
     kinds = ["embeddings", family] if kind == "images" and family != "cnn" else [family]
     *before, trainer = _steps(kinds, step, path)
-    _require_known(kind)
     with _read(path, kind, columns, reading) as file:
         if kind == "transactions":
             from lodeflow.steps.suiting import churn_days
@@ -100,7 +99,6 @@ def score_file(
             k: v for k, v in made_from.items() if k not in ("label", "as_of") and v is not None
         }
         before = [STEP_KINDS[was].checked(input=path, **settings)]
-    _require_known(kind)
     with _read(path, kind, columns, reading) as file:
         node, rows = _made_ready(file, before)
         if node.kind == "transactions":
@@ -128,15 +126,12 @@ def _steps(kinds: list[str], settings: Given, path: str) -> list[Step]:
     ]
 
 
-def _require_known(kind: str) -> None:
+def _read(path: str, kind: str, columns: Given, reading: Given) -> AbstractContextManager[Loaded]:
     if kind not in KINDS:
         raise ConfigError(
             f"A model needs a file of kind table, transactions or images, not {kind}."
         )
-
-
-def _read(path: str, kind: str, columns: Given, reading: Given) -> AbstractContextManager[Loaded]:
-    """A model finds a table's id itself. A guess would override it, and lose rows that lack one."""
+    # A model finds a table's id itself. A guess would override it, and lose rows that lack one.
     unguessed = {"columns": None} if kind == "table" and not columns else {}
     return read_aloud(path, kind, columns, reading | unguessed)
 

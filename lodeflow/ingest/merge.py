@@ -42,7 +42,8 @@ class Entry(Record):
 def _overlapping(
     ours: list[Entry], theirs: list[Entry], *, in_time: bool = False, least: int = 1
 ) -> list[Entry]:
-    """Those of `ours` that overlap at least so many of `theirs`."""
+    """Those of `ours` that overlap at least so many of `theirs`. A replaced one overlaps none."""
+    ours, theirs = ([entry for entry in some if entry.rows_live] for some in (ours, theirs))
     counts = overlaps([e.part for e in ours], [e.part for e in theirs], in_time=in_time)
     return [entry for entry, count in zip(ours, counts, strict=True) if count >= least]
 
@@ -93,7 +94,7 @@ class Merger:
         if not earlier or self._source.mirrors:
             return []
         if self._source.kind == "transactions":
-            self._replace_baskets(_overlapping([e for e in earlier if e.rows_live], [new]), new)
+            self._replace_baskets(_overlapping(earlier, [new]), new)
         # Another file's entry stays even with no rows, or that file would seem new again.
         return [entry for entry in earlier if entry.rows_live or entry.name != new.name]
 
@@ -121,7 +122,7 @@ class Merger:
 
     def _check_baskets(self, entries: list[Entry], arrived: list[Entry]) -> None:
         arrived = [entry for entry in arrived if entry.rows_live]
-        related = _overlapping([entry for entry in entries if entry.rows_live], arrived)
+        related = _overlapping(entries, arrived)
         if not (self._checked and related and {"time", "customer"} & set(self._source.roles)):
             return
         is_new = "true"
@@ -138,7 +139,6 @@ class Merger:
     def _drop_duplicates(self, settled: list[Entry], fresh: list[Entry]) -> None:
         for entry in fresh:
             entry.kept, entry.rows_duplicate = entry.live, 0
-        fresh = [entry for entry in fresh if entry.rows_live]
         settled = _overlapping([e for e in settled if e.rows_kept], fresh, in_time=True)
         fresh = _overlapping(fresh, settled + fresh, in_time=True, least=2)  # one is itself
         if not fresh:

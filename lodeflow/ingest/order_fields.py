@@ -53,7 +53,8 @@ def complete_lines(cells: Cells, roles: Roles, source: ItemSource, spool: Path) 
     is_line = " AND ".join(map(is_filled, (*basket, item)))
     is_marked = " OR ".join(map(is_filled, markers))
     database.execute(script("staging/first_lines", is_line=is_line, is_marked=is_marked, ids=ids))
-    verdicts, *_ = database.rows(f"SELECT {', '.join(map(may_repeat, free))}, count(*) FROM marked")
+    # The count makes it one row, even where no verdict needs the rows.
+    (verdicts,) = database.rows(f"SELECT {', '.join(map(may_repeat, free))}, count(*) FROM marked")
     places = list(compress(free, verdicts))
     if places:
         fields = ", ".join(map(completed, places))
